@@ -1,0 +1,1 @@
+"""What is built from ops: training, layers, input pipelines, model files."""

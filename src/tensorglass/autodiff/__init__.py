@@ -1,0 +1,1 @@
+"""Gradients of graphs and of eager code."""

@@ -1,0 +1,1 @@
+"""Traces a NumPy kernel into an expression tree."""

@@ -1,0 +1,1 @@
+"""Checkpoints, records and event files: bytes to arrays and back."""

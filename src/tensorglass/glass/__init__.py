@@ -1,0 +1,1 @@
+"""Seeing and changing what runs: where, patch, explain, and the command line."""

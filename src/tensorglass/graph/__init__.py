@@ -1,0 +1,1 @@
+"""Dtypes, shapes, graphs, the op registry and eager dispatch."""

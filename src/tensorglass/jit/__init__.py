@@ -1,0 +1,1 @@
+"""Expression trees and tuned kernels, turned into machine code."""

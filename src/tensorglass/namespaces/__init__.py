@@ -1,0 +1,1 @@
+"""TensorFlow's public modules, as lists of re-exports."""

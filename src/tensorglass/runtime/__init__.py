@@ -1,0 +1,1 @@
+"""Session: prune, rewrite, place, partition, schedule, run."""
