@@ -1,1 +1,144 @@
-"""TensorFlow 1.15's namespace."""
+"""TensorFlow 1.15's namespace: `import tensorglass as tf`. What tensorglass adds is in `tensorglass.glass`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.graph import registry as _registry
+from tensorglass.namespaces.lazy import on_first_use
+from tensorglass.ops import catalog as _catalog, core as _core, operators as _operators
+
+if TYPE_CHECKING:
+    from tensorglass.graph.composite import (
+        IndexedSlices as IndexedSlices,
+        SparseTensor as SparseTensor,
+        SparseTensorValue as SparseTensorValue,
+        convert_to_tensor_or_indexed_slices as convert_to_tensor_or_indexed_slices,
+        convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
+    )
+    from tensorglass.graph.conversion import (
+        constant as constant,
+        convert_to_tensor as convert_to_tensor,
+        is_tensor as is_tensor,
+        register_tensor_conversion_function as register_tensor_conversion_function,
+    )
+    from tensorglass.graph.defaults import (
+        add_to_collection as add_to_collection,
+        add_to_collections as add_to_collections,
+        colocate_with as colocate_with,
+        container as container,
+        control_dependencies as control_dependencies,
+        device as device,
+        executing_eagerly as executing_eagerly,
+        get_collection as get_collection,
+        get_collection_ref as get_collection_ref,
+        get_default_graph as get_default_graph,
+        get_default_session as get_default_session,
+        init_scope as init_scope,
+        name_scope as name_scope,
+        op_scope as op_scope,
+        reset_default_graph as reset_default_graph,
+    )
+    from tensorglass.graph.device_spec import DeviceSpec as DeviceSpec
+    from tensorglass.graph.dtypes import (
+        QUANTIZED_DTYPES as QUANTIZED_DTYPES,
+        DType as DType,
+        as_dtype as as_dtype,
+        bfloat16 as bfloat16,
+        bool as bool,
+        complex64 as complex64,
+        complex128 as complex128,
+        float16 as float16,
+        float16 as half,
+        float32 as float32,
+        float64 as double,
+        float64 as float64,
+        int8 as int8,
+        int16 as int16,
+        int32 as int32,
+        int64 as int64,
+        qint8 as qint8,
+        qint16 as qint16,
+        qint32 as qint32,
+        quint8 as quint8,
+        quint16 as quint16,
+        resource as resource,
+        string as string,
+        uint8 as uint8,
+        uint16 as uint16,
+        uint32 as uint32,
+        uint64 as uint64,
+        variant as variant,
+    )
+    from tensorglass.graph.eager import (
+        disable_eager_execution as disable_eager_execution,
+        enable_eager_execution as enable_eager_execution,
+    )
+    from tensorglass.graph.errors import OpError as OpError
+    from tensorglass.graph.graph import Graph as Graph
+    from tensorglass.graph.importer import import_graph_def as import_graph_def
+    from tensorglass.graph.keys import GraphKeys as GraphKeys
+    from tensorglass.graph.operation import Operation as Operation
+    from tensorglass.graph.registry import (
+        NotDifferentiable as NoGradient,
+        NotDifferentiable as NotDifferentiable,
+        NotDifferentiable as no_gradient,
+        RegisterGradient as RegisterGradient,
+    )
+    from tensorglass.graph.shapes import (
+        Dimension as Dimension,
+        TensorShape as TensorShape,
+        dimension_at_index as dimension_at_index,
+        dimension_value as dimension_value,
+    )
+    from tensorglass.graph.static_values import constant_value as get_static_value
+    from tensorglass.graph.tensor import Tensor as Tensor
+    from tensorglass.graph.tensor_proto import (
+        make_ndarray as make_ndarray,
+        make_tensor_proto as make_tensor_proto,
+    )
+    from tensorglass.namespaces import (
+        compat as compat,
+        contrib as contrib,
+        dtypes as dtypes,
+        errors as errors,
+        graph_util as graph_util,
+        keras as keras,
+        lite as lite,
+        nest as nest,
+        sparse as sparse,
+        summary as summary,
+    )
+    from tensorglass.ops.core import (
+        gated_tuple as tuple,
+        group as group,
+        identity as identity,
+        identity_n as identity_n,
+        no_op as no_op,
+        placeholder as placeholder,
+        placeholder_with_default as placeholder_with_default,
+        stop_gradient as stop_gradient,
+    )
+    from tensorglass.proto import (
+        AttrValue as AttrValue,
+        ConfigProto as ConfigProto,
+        Event as Event,
+        GPUOptions as GPUOptions,
+        GraphDef as GraphDef,
+        GraphOptions as GraphOptions,
+        HistogramProto as HistogramProto,
+        LogMessage as LogMessage,
+        MetaGraphDef as MetaGraphDef,
+        NameAttrList as NameAttrList,
+        NodeDef as NodeDef,
+        OptimizerOptions as OptimizerOptions,
+        RunMetadata as RunMetadata,
+        RunOptions as RunOptions,
+        SessionLog as SessionLog,
+        Summary as Summary,
+        SummaryMetadata as SummaryMetadata,
+        TensorInfo as TensorInfo,
+    )
+    from tensorglass.runtime.session import InteractiveSession as InteractiveSession, Session as Session
+
+__version__ = "1.15.5"  # programs branch on this; our own version is in the package's metadata
+__getattr__, __dir__ = on_first_use(__name__)
+_registry.loaders.append(_catalog.load_all)

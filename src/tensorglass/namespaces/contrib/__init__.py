@@ -1,0 +1,15 @@
+"""`tf.contrib`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.namespaces.contrib import (
+        eager as eager,
+        framework as framework,
+        slim as slim,
+        util as util,
+    )
+
+__getattr__, __dir__ = on_first_use(__name__)

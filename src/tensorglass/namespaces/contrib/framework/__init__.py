@@ -1,0 +1,14 @@
+"""`tf.contrib.framework`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.graph.composite import (
+        convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
+    )
+    from tensorglass.graph.conversion import is_tensor as is_tensor
+    from tensorglass.namespaces.contrib.framework import nest as nest
+
+__getattr__, __dir__ = on_first_use(__name__)

@@ -1,0 +1,21 @@
+"""`tf.contrib.slim`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.namespaces.contrib.slim import (
+        array_ops as array_ops,
+        contrib_framework as contrib_framework,
+        control_flow_ops as control_flow_ops,
+        dtypes as dtypes,
+        nest as nest,
+        ops as ops,
+        sparse_tensor as sparse_tensor,
+        sparse_tensor_py as sparse_tensor_py,
+        summary as summary,
+        tensor_shape as tensor_shape,
+    )
+
+__getattr__, __dir__ = on_first_use(__name__)
