@@ -1,0 +1,101 @@
+"""A kernel, bound to one node's attrs: the function that eager mode and the interpreter call.
+
+Between kernels, every value is a NumPy array of its tensor's dtype. A handle is a 0-d array of one
+Python object. The one exception is a reference edge, which carries the variable's Cell.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tensorglass.graph.dtypes import DType
+from tensorglass.graph.signature import Arg, flattened, grouped, keywords_for
+from tensorglass.graph.state import Cell, Context
+
+if TYPE_CHECKING:
+    from tensorglass.graph.registry import OpDef
+
+BoundKernel = Callable[..., Sequence[Any]]  # from a node's flat inputs to its flat outputs
+
+
+def bind(definition: OpDef, attrs: Mapping[str, Any], context: Context) -> BoundKernel:
+    signature = definition.signature
+    keywords = keywords_for(definition.kernel, attrs, context=context)
+    kernel = functools.partial(definition.kernel, **keywords) if keywords else definition.kernel
+    inputs, outputs = signature.inputs, signature.outputs
+    output_dtypes = signature.output_dtypes(attrs)
+
+    if [arg.form for arg in outputs] == ["Array"] and all(arg.form == "Array" for arg in inputs):
+        dtype, storage = output_dtypes[0], output_dtypes[0].numpy
+
+        def plain(*values: Any) -> Sequence[Any]:
+            result = kernel(*values)
+            return (
+                result if type(result) is np.ndarray and result.dtype is storage else as_value(result, dtype),
+            )
+
+        return plain
+
+    forms = [arg.form for arg in outputs for _ in range(arg.count(attrs))]
+    locking = definition.writes and attrs.get("use_locking", False)
+
+    def general(*values: Any) -> Sequence[Any]:
+        groups = grouped(inputs, values, attrs) if signature.has_input_lists else values
+        arguments = [_argument(arg, value) for arg, value in zip(inputs, groups)]
+        with _lock_of(values) if locking else contextlib.nullcontext():
+            results = flattened(outputs, kernel(*arguments))
+        if len(results) != len(forms):
+            raise ValueError(f"the kernel gave {len(results)} outputs instead of {len(forms)}")
+        return [_output(*output, values) for output in zip(forms, results, output_dtypes)]
+
+    return general
+
+
+def dereferenced(value: Any) -> Any:
+    """What an op that takes a plain tensor sees of a reference: the variable's array, as it is now."""
+    return value.read() if type(value) is Cell else value
+
+
+def boxed(item: Any) -> np.ndarray:
+    """Any Python object as a scalar tensor."""
+    box = np.empty((), object)
+    box[()] = item
+    return box
+
+
+def as_value(result: Any, dtype: DType) -> np.ndarray:
+    """What a kernel returned, as an array of the declared dtype."""
+    if dtype.kind == "h" and not isinstance(result, np.ndarray):
+        return boxed(result)
+    return np.asarray(result, dtype.numpy)
+
+
+def _argument(arg: Arg, value: Any) -> Any:
+    if arg.is_object:
+        return dereferenced(value).item()
+    if arg.form == "Scalar" and value.ndim:
+        raise ValueError(f"{arg.name} must be a scalar, but has shape {value.shape}")
+    if arg.form == "Ref":
+        if type(value) is not Cell:
+            raise ValueError(f"{arg.name} must be a variable, so it cannot be fed")
+        return value.read()
+    return value
+
+
+def _output(form: str, result: Any, dtype: DType, inputs: Sequence[Any]) -> Any:
+    if form == "Ref":
+        return next(value for value in inputs if type(value) is Cell)
+    if form in ("Resource", "Variant", "Handle"):
+        return boxed(result)
+    return result if dtype.is_ref else as_value(result, dtype)
+
+
+def _lock_of(inputs: Sequence[Any]) -> Any:
+    """The lock of an op's first variable, which guards that variable's optimizer slots too."""
+    variable = inputs[0] if type(inputs[0]) is Cell else inputs[0].item()
+    return variable.lock if type(variable) is Cell else contextlib.nullcontext()

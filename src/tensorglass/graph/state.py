@@ -1,0 +1,126 @@
+"""What outlives a kernel's call: variables' storage, a session's resources, and the state of one run."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tensorglass.graph import errors
+from tensorglass.graph.attrs import FunctionRef
+
+State = TypeVar("State")
+
+
+class Cell:
+    """The storage of one variable. A reference edge or a resource handle carries the Cell itself."""
+
+    __slots__ = ("lock", "name", "value")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.value: np.ndarray | None = None
+        self.lock = threading.RLock()
+
+    def read(self) -> np.ndarray:
+        """The variable's own array, not a copy."""
+        if self.value is None:
+            raise errors.FailedPreconditionError.because(f"Attempting to use uninitialized value {self.name}")
+        return self.value
+
+    def assign(self, value: np.ndarray) -> None:
+        """Copy `value` in. The array stays where it is unless the shape changes, so aliases see the change."""
+        if self.value is not None and (self.value.shape, self.value.dtype) == (value.shape, value.dtype):
+            self.value[...] = value
+        else:
+            self.value = aligned_copy(value)
+
+
+def aligned_copy(array: np.ndarray, alignment: int = 64) -> np.ndarray:
+    """A contiguous copy that starts on a cache line, so that no vector load straddles two."""
+    if array.dtype.hasobject or array.nbytes < 4 * alignment:
+        return np.array(array, order="C")
+    memory = np.empty(array.nbytes + alignment, np.uint8)
+    offset = -memory.__array_interface__["data"][0] % alignment
+    copy = np.ndarray(array.shape, array.dtype, memory, offset)
+    copy[...] = array
+    return copy
+
+
+class Resources:
+    """All the state of a session, or of eager execution, by (container, name)."""
+
+    def __init__(self) -> None:
+        self._items: dict[tuple[str, Hashable], Any] = {}
+        self._lock = threading.RLock()
+
+    def get(self, container: str, name: Hashable, create: Callable[[], State]) -> State:
+        try:
+            return self._items[container, name]
+        except KeyError:
+            with self._lock:
+                if (container, name) not in self._items:
+                    self._items[container, name] = create()
+                return self._items[container, name]
+
+    def clear(self, containers: Iterable[str] | None = None) -> None:
+        """Drop some containers or all. What has a `release` method, such as a queue, is told."""
+        with self._lock:
+            doomed = [key for key in self._items if containers is None or key[0] in containers]
+            for item in [self._items.pop(key) for key in doomed]:
+                if hasattr(item, "release"):
+                    item.release()
+
+
+class Host:
+    """Whatever runs kernels: a session, or eager execution."""
+
+    def __init__(self) -> None:
+        self.resources = Resources()
+        self.closed = False
+
+    def call(self, function: FunctionRef, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Run a function of the graph's library."""
+        raise NotImplementedError(f"function '{function.name}' cannot be called here")
+
+
+class _CurrentRun(threading.local):
+    deadline: float | None = None  # on the clock of time.monotonic
+
+
+current_run = _CurrentRun()
+
+
+class Context:
+    """What a stateful kernel gets as `context`: its node, and the session that it runs in."""
+
+    def __init__(self, host: Host, name: str, attrs: Mapping[str, Any]) -> None:
+        self.host = host
+        self.name = name
+        self.attrs = attrs
+
+    def state(self, create: Callable[[], State]) -> State:
+        """This node's own state in this session, such as a random stream's position."""
+        return self.host.resources.get("", (self.name,), create)
+
+    def shared(self, kind: str, create: Callable[[], State]) -> State:
+        """The variable, queue or table that the node's `container` and `shared_name` attrs identify."""
+        name = self.attrs.get("shared_name") or self.name
+        return self.host.resources.get(self.attrs.get("container", ""), (kind, name), create)
+
+    def call(self, function: FunctionRef, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return self.host.call(function, arguments)
+
+    def check_interrupts(self) -> None:
+        """Raise if the run should stop. A kernel that waits or loops calls this many times a second."""
+        check_interrupts(self.host)
+
+
+def check_interrupts(host: Host) -> None:
+    if host.closed:
+        raise errors.CancelledError.because("the session was closed")
+    if current_run.deadline is not None and time.monotonic() > current_run.deadline:
+        raise errors.DeadlineExceededError.because("the run did not finish within its timeout")

@@ -1,0 +1,1 @@
+"""Ops that read and write files, print, and make summaries for TensorBoard."""
