@@ -1,0 +1,167 @@
+"""A finished program, ready to run: machine code, tapes and a memory plan."""
+
+from __future__ import annotations
+
+import ctypes
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from tensorglass.jit import memory, pool, tape
+from tensorglass.jit.program import Program
+from tensorglass.jit.steps import Call, Callback
+from tensorglass.jit.tape import Tape
+from tensorglass.jit.views import Storage, View, aligned_empty
+
+# A tape ends after about this many operations, so that Python gets to see Ctrl-C and timeouts.
+_WORK_PER_TAPE = 4 * 10**9
+
+
+class KernelFailure(Exception):
+    """A kernel met a bad value. The frame still holds what `call` was given."""
+
+    def __init__(self, call: Call) -> None:
+        super().__init__(f"The kernel {call.kernel.name} met a bad value.")
+        self.call = call
+
+
+class Executable:
+    """Never changes, so many threads can run it at once, each with a `Frame` of its own."""
+
+    def __init__(self, program: Program, outputs: Sequence[View]) -> None:
+        kept = dict.fromkeys(view.storage for view in outputs)
+        self.threads = program.threads
+        self.steps = program.finish(kept)
+        self.offsets, self.arena_size = memory.plan(self.steps, kept)
+        self.slots: dict[Storage, int] = {}
+        self.places = {storage: (tape.ARENA_SLOT, offset) for storage, offset in self.offsets.items()}
+        calls = [step for step in self.steps if isinstance(step, Call)]
+        for storage in dict.fromkeys(view.storage for call in calls for view in call.reads):
+            if storage.constant is not None:
+                storage.constant = aligned(storage.constant)
+                self.places[storage] = tape.ZERO_SLOT, storage.constant.ctypes.data
+            elif storage.is_bound:
+                self.slots[storage] = tape.FIRST_BOUND_SLOT + len(self.slots)
+                self.places[storage] = self.slots[storage], 0
+        self.uses_pool = any(tape.is_shared(call, self.threads) for call in calls)
+        self.stages = list(self._stages(_WORK_PER_TAPE))
+
+    def _stages(self, work_per_tape: int) -> Iterator[Tape | Callback]:
+        calls: list[Call] = []
+        work = 0
+        for step in self.steps:
+            if calls and (isinstance(step, Callback) or work >= work_per_tape):
+                yield Tape(calls, self.places, self.threads)
+                calls, work = [], 0
+            if isinstance(step, Callback):
+                yield step
+            else:
+                calls.append(step)
+                work += step.work
+        if calls:
+            yield Tape(calls, self.places, self.threads)
+
+    def single_steps(self) -> list[Tape | Callback]:
+        """A stage for each step, for timing them."""
+        return list(self._stages(0))
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    """A contiguous array that starts on a cache line, copied if it does not and is large enough to matter."""
+    if array.nbytes < 256 or array.ctypes.data % 64 == 0:
+        return array
+    copy = aligned_empty(array.nbytes).view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+class Frame:
+    """The memory of one run at a time: an arena, and the arrays that stand for the bound storages."""
+
+    def __init__(self, executable: Executable) -> None:
+        self.executable = executable
+        self.arena = aligned_empty(executable.arena_size)
+        self.bound: dict[Storage, np.ndarray] = {}
+        self._slots = (ctypes.c_int64 * (tape.FIRST_BOUND_SLOT + len(executable.slots)))()
+        self._slots[tape.ARENA_SLOT] = self.arena.ctypes.data
+
+    def bind(self, storage: Storage, array: np.ndarray) -> None:
+        """Supplies a bound storage. Machine code will trust its size, so that is checked here."""
+        if array.size != storage.size or array.dtype != storage.dtype or not array.flags.c_contiguous:
+            raise ValueError(
+                f"Expected {storage.size} contiguous {storage.dtype}, not {array.dtype}{array.shape}."
+            )
+        self.bound[storage] = array
+        if slot := self.executable.slots.get(storage):
+            self._slots[slot] = array.ctypes.data
+
+    def array(self, view: View) -> np.ndarray:
+        """A view's memory in this frame. It is not a copy."""
+        storage = view.storage
+        if storage.constant is not None:
+            return view.over(storage.constant)
+        if storage.is_bound:
+            return view.over(self.bound[storage])
+        return view.over(self.arena[self.executable.offsets[storage] :])
+
+    def run(self, between_stages: Callable[[], None] | None = None) -> None:
+        """Runs the program. Every bound storage must have been supplied."""
+        executable = self.executable
+        if executable.uses_pool:
+            self._slots[tape.POOL_SLOT] = pool.address(executable.threads)
+        for stage in executable.stages:
+            self._run_stage(stage)
+            if between_stages:
+                between_stages()
+
+    def run_timed(self) -> list[float]:
+        """Runs the program a step at a time, and gives the seconds that each step took."""
+        if self.executable.uses_pool:
+            self._slots[tape.POOL_SLOT] = pool.address(self.executable.threads)
+        seconds = []
+        for stage in self.executable.single_steps():
+            began = time.perf_counter()
+            self._run_stage(stage)
+            seconds.append(time.perf_counter() - began)
+        return seconds
+
+    def _run_stage(self, stage: Tape | Callback) -> None:
+        if isinstance(stage, Callback):
+            stage.function(*map(self.array, stage.reads), *map(self.array, stage.writes))
+        elif failed := stage.play(stage.address, self._slots):
+            raise KernelFailure(stage.calls[failed - 1])
+
+
+class Compiled:
+    """`build(program, *views)` made into a function of NumPy arrays, for tests and experiments.
+
+    It is compiled for the shapes and dtypes of `examples`. Those at the positions in `constants` are built in.
+    """
+
+    def __init__(
+        self,
+        build: Callable[..., object],
+        *examples: np.ndarray,
+        constants: Sequence[int] = (),
+        threads: int = 1,
+    ) -> None:
+        program = Program(threads)
+        self._inputs = [
+            program.constant(x) if i in constants else program.bound(x.shape, x.dtype)
+            for i, x in enumerate(examples)
+        ]
+        results = build(program, *self._inputs)
+        if not isinstance(results, View | list | tuple):
+            raise NotImplementedError("The function declined these inputs.")
+        self._is_single = isinstance(results, View)
+        self._outputs: Sequence[View] = [results] if isinstance(results, View) else results
+        self.frame = Frame(Executable(program, self._outputs))
+
+    def __call__(self, *arrays: np.ndarray) -> np.ndarray | list[np.ndarray]:
+        for view, array in zip(self._inputs, arrays, strict=True):
+            if view.storage.is_bound:
+                self.frame.bind(view.storage, np.asarray(array, order="C"))
+        self.frame.run()
+        results = [self.frame.array(view).copy() for view in self._outputs]
+        return results[0] if self._is_single else results

@@ -1,0 +1,188 @@
+"""Fuses a program's steps, so that values pass from op to op in registers rather than through memory.
+
+Steps form a graph, with an edge wherever one must precede another. Fusing two nodes contracts an edge, which is
+allowed if their sweeps fit one loop nest (`groups.py`) and no third node lies on a path between them.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import numpy as np
+
+from tensorglass.jit import epilogue, loops
+from tensorglass.jit.groups import Group
+from tensorglass.jit.steps import Call, Callback, Producer, Step, Sweep
+from tensorglass.jit.views import Storage
+
+# The search for a path between two nodes gives up after this many, which keeps fusion linear in the program.
+_SEARCH_LIMIT = 200
+
+# Stands for the outside world. Steps that may raise write it, and so keep their order with writes to variables.
+_WORLD = Storage(0, np.dtype(np.uint8))
+
+
+def may_raise(step: Step) -> bool:
+    """Whether a step must run even if nothing reads its result."""
+    return isinstance(step, Callback) or (isinstance(step, Call) and step.kernel.can_fail)
+
+
+class Node:
+    """A step, or a group of sweeps, or a producer together with the group that is its epilogue."""
+
+    __slots__ = ("after", "before", "group", "merged_into", "rank", "step")
+
+    def __init__(self, rank: int, step: Step) -> None:
+        self.rank = rank  # Running the nodes in order of rank respects every edge.
+        self.step = None if isinstance(step, Sweep) else step
+        self.group = Group.of(rank, step) if isinstance(step, Sweep) else None
+        self.before: set[Node] = set()
+        self.after: set[Node] = set()
+        self.merged_into: Node | None = None
+
+    def current(self) -> Node:
+        """The node that this one is now part of."""
+        node = self
+        while node.merged_into:
+            node = node.merged_into
+        if node is not self:
+            self.merged_into = node
+        return node
+
+
+def without_dead_steps(steps: Sequence[Step], outputs: Collection[Storage]) -> list[Step]:
+    """Drops the steps whose results nothing uses."""
+    needed, kept = set(outputs), []
+    for step in reversed(steps):
+        if may_raise(step) or any(view.storage in needed or view.storage.is_bound for view in step.writes):
+            kept.append(step)
+            needed.update(view.storage for view in step.reads)
+    return kept[::-1]
+
+
+class Fusion:
+    """The graph of a program's steps."""
+
+    def __init__(self, steps: Sequence[Step], outputs: Collection[Storage]) -> None:
+        self.outputs = outputs
+        self.nodes = [Node(rank, step) for rank, step in enumerate(steps)]
+        self.users: dict[Storage, list[Node]] = defaultdict(list)
+        self.flows: list[tuple[Node, Node, Storage]] = []  # A writer, a reader, and what passes between them.
+        writers: dict[Storage, list[Node]] = defaultdict(list)
+        readers: dict[Storage, list[Node]] = defaultdict(list)
+        for node, step in zip(self.nodes, steps):
+            reads = dict.fromkeys(view.storage for view in step.reads)
+            writes = dict.fromkeys(view.storage for view in step.writes)
+            if may_raise(step):
+                writes[_WORLD] = None
+            elif any(storage.is_bound for storage in writes):
+                reads[_WORLD] = None
+            for storage in reads:
+                self.flows += [(writer, node, storage) for writer in writers[storage]]
+                node.before.update(writers[storage])
+                readers[storage].append(node)
+                self.users[storage].append(node)
+            for storage in writes:
+                if not storage.is_assembled or not isinstance(step, Sweep):
+                    node.before.update(writers.pop(storage, ()), readers.pop(storage, ()))
+                writers[storage].append(node)
+                self.users[storage].append(node)
+            node.before.discard(node)
+            for earlier in node.before:
+                earlier.after.add(node)
+
+    def is_private(self, storage: Storage, *nodes: Node) -> bool:
+        """Whether only these nodes ever see a storage, so that it need not exist in memory."""
+        if storage.is_bound or storage in self.outputs:
+            return False
+        return all(user.current() in nodes for user in self.users[storage])
+
+    def privacy(self, node: Node) -> Callable[[Storage], bool]:
+        """`is_private`, for one node."""
+        return lambda storage: self.is_private(storage, node)
+
+    def fused(self) -> list[Node]:
+        """Fuses all that can be, and gives the nodes in an order in which they can run."""
+        # First the fusions that make an array vanish, from the consumers back. Then those that save a read.
+        for writer, reader, storage in self._open_flows():
+            if self.is_private(storage, writer, reader):
+                self._fuse_groups(writer, reader)
+        for _ in range(2):  # A reduction that joins a group can make room for per-row work that was refused.
+            for writer, reader, _ in self._open_flows():
+                self._fuse_groups(writer, reader)
+        for writer, reader, storage in self._open_flows():
+            self._fuse_epilogue(writer, reader, storage)
+        return sorted((node for node in self.nodes if not node.merged_into), key=lambda node: node.rank)
+
+    def _open_flows(self) -> Iterator[tuple[Node, Node, Storage]]:
+        for writer, reader, storage in reversed(self.flows):
+            writer, reader = writer.current(), reader.current()
+            if writer is not reader and reader.step is None:
+                yield writer, reader, storage
+
+    def _fuse_groups(self, writer: Node, reader: Node) -> None:
+        if writer.group and reader.group:
+            group = writer.group.fused_with(reader.group)
+            if group and _contract(writer, reader):
+                reader.group = group
+
+    def _fuse_epilogue(self, writer: Node, reader: Node, storage: Storage) -> None:
+        producer, group = writer.step, reader.group
+        if (
+            isinstance(producer, Producer)
+            and group
+            and not writer.group
+            and self.is_private(storage, writer, reader)
+        ):
+            body = loops.Body(group, self.privacy(reader))
+            if epilogue.fits(body, producer) and _contract(writer, reader):
+                reader.step = producer
+
+
+def _reach(start: Node, goal: Node, neighbours: Callable[[Node], set[Node]]) -> set[Node] | None:
+    """The nodes ranked between the two that `start` leads to. None if one leads on to `goal`, or if too many."""
+    low, high = sorted((start.rank, goal.rank))
+    found: set[Node] = set()
+    stack = [start]
+    while stack:
+        node = stack.pop()
+        if (node is not start and goal in neighbours(node)) or len(found) > _SEARCH_LIMIT:
+            return None
+        new = [other for other in neighbours(node) if low < other.rank < high and other not in found]
+        found.update(new)
+        stack += new
+    return found
+
+
+def _contract(first: Node, second: Node) -> bool:
+    """Merges `first` into its successor `second`, unless that makes a cycle (Pearce and Kelly, 2006)."""
+    later = _reach(first, second, lambda node: node.after)
+    if later is None or later:
+        earlier = _reach(second, first, lambda node: node.before)
+        if earlier is None or (earlier and later is None):
+            return False
+        if earlier and later:
+            # Deal the same ranks out again: what `second` needs, then the pair, then what needs `first`.
+            order = [
+                *sorted(earlier, key=lambda n: n.rank),
+                first,
+                second,
+                *sorted(later, key=lambda n: n.rank),
+            ]
+            for node, rank in zip(order, sorted(node.rank for node in order)):
+                node.rank = rank
+        else:
+            second.rank = first.rank
+    first.after.discard(second)
+    second.before.discard(first)
+    for node in first.before:
+        node.after.discard(first)
+        node.after.add(second)
+    for node in first.after:
+        node.before.discard(first)
+        node.before.add(second)
+    second.before |= first.before
+    second.after |= first.after
+    first.merged_into, first.group = second, None
+    return True

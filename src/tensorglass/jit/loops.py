@@ -1,0 +1,164 @@
+"""Turns a group of sweeps into a call of a loop nest: joins their formulas, and chooses the rows and items."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from tensorglass.expr.formula import Term
+from tensorglass.jit import nest
+from tensorglass.jit.groups import Group, is_along_rows
+from tensorglass.jit.steps import Reduction
+from tensorglass.jit.views import Storage, View
+
+if TYPE_CHECKING:
+    from tensorglass.jit.program import Program
+
+# These sizes depend on nothing but shapes, so sums add up in one order whatever the number of threads.
+_FLAT_ROW = 1024  # A flat array is cut into rows of this length.
+_JOINED_ROW = 256  # Short rows are joined until they are about this long.
+_ITEM_SIZE = 2048  # The fewest elements in an item.
+_ROWS_ACCUMULATED = (16, 256)  # The fewest and most rows that are summed one after another.
+
+
+class Write(NamedTuple):
+    """The term at `position` goes to `walk`, or is accumulated there."""
+
+    walk: View
+    position: int
+    reduction: Reduction | None
+
+
+class Body:
+    """A group's formulas as one. What one sweep writes and another reads is handed over as a term."""
+
+    def __init__(self, group: Group, is_private: Callable[[Storage], bool]) -> None:
+        self.group = group
+        self.loads: list[View] = []
+        self._positions: dict[tuple, int] = {}
+        held: dict[View, int] = {}
+        writes: dict[View, Write] = {}
+        sweeps = [sweep for _, sweep in sorted(group.sweeps, key=lambda numbered: numbered[0])]
+        for sweep in sweeps:
+            reads, moved = iter(sweep.reads), []
+            for op, dtype, operands, detail in sweep.formula.terms:
+                if op != "input":
+                    moved.append(self._add(op, dtype, tuple([moved[i] for i in operands]), detail))
+                    continue
+                walk = next(reads)
+                if walk not in held:
+                    held[walk] = self._add(op, dtype, (), len(self.loads))
+                    self.loads.append(walk)
+                moved.append(held[walk])
+            for walk, result in zip(sweep.writes, sweep.formula.results):
+                position, reduction = moved[result], sweep.reduction
+                if reduction and is_along_rows(reduction):
+                    position, reduction = self._add("reduce", walk.dtype, (position,), reduction.op), None
+                held[walk] = position
+                writes[walk] = Write(walk, position, reduction)
+        self.terms = tuple(itertools.starmap(Term, self._positions))
+        self.writes = [write for write in writes.values() if not is_private(write.walk.storage)]
+        self.origins = tuple(dict.fromkeys(origin for sweep in sweeps for origin in sweep.origins))
+
+    def _add(self, *term: object) -> int:
+        return self._positions.setdefault(term, len(self._positions))
+
+
+def _row_length(group: Group) -> int:
+    """Rows that are very long cannot be shared among threads, and short ones leave vector lanes empty."""
+    columns = group.columns
+    if not group.can_join_rows:
+        return columns
+    if not group.cuts:
+        return min(group.size, _FLAT_ROW if group.block is None else _JOINED_ROW)
+    whole_vectors = math.lcm(columns, 16)
+    joined = whole_vectors * max(1, _JOINED_ROW // whole_vectors)
+    return joined if columns < _JOINED_ROW // 2 and group.size >= 4 * joined else columns
+
+
+def _walk_kind(view: View, group: Group) -> str:
+    if view.strides[-1] == 0 and (view.shape[-1] > 1 or group.size == 1):
+        return nest.PER_ROW if any(view.strides) else nest.UNIFORM
+    return nest.DENSE if view.strides[-1] == 1 else nest.STRIDED
+
+
+class _Layout:
+    """The axes of a group's loop nest, and each walk restated on them."""
+
+    def __init__(self, program: Program, group: Group) -> None:
+        self.program, self.group = program, group
+        self.columns = _row_length(group)
+        self.rows = -(-group.size // self.columns)
+        if self.columns == group.columns and group.cuts:
+            edges = [group.size, *sorted(group.cuts, reverse=True), 1]
+            self.shape = tuple(outer // inner for outer, inner in itertools.pairwise(edges))
+        else:
+            self.shape = (self.rows, self.columns)
+        fewest, most = _ROWS_ACCUMULATED
+        self.block = -(-_ITEM_SIZE // self.columns)
+        if group.block is not None:
+            self.block = group.block or min(max(self.block, fewest, self.rows // 16), most)
+        self.items = -(-self.rows // self.block)
+
+    def restate(self, walk: View) -> View:
+        if self.columns == self.group.columns:
+            view = walk.reshaped(self.shape)
+            assert view is not None, "The group's cuts include those of every walk."
+            return view
+        if walk.ndim == 1:
+            (stride,) = walk.strides
+            return View(walk.storage, self.shape, (self.columns * stride, stride), walk.offset)
+        repeats = self.program.contiguous(walk.along(0, 0, self.columns // self.group.columns))
+        return View(repeats.storage, self.shape, (0, 1), repeats.offset)
+
+
+def _arguments(view: View, kind: str) -> list[View | int]:
+    if kind == nest.UNIFORM:
+        return [view]
+    return [view, *(view.strides if kind == nest.STRIDED else view.strides[:-1])]
+
+
+@functools.lru_cache(maxsize=4096)
+def _saved_terms(description: nest.Nest) -> list[int]:
+    return nest.Passes(description).saved
+
+
+def emit(program: Program, body: Body) -> None:
+    """Adds the call that runs a group, then the steps that finish its sums by columns."""
+    group, layout = body.group, _Layout(program, body.group)
+    arguments: list[View | int] = [group.size, layout.columns, layout.rows, layout.block, *layout.shape[1:-1]]
+    loads, stores, unfinished = [], [], []
+    for walk in body.loads:
+        view = layout.restate(walk)
+        kind = _walk_kind(view, group)
+        loads.append(nest.Load(walk.dtype, kind, group.reduces_rows and walk.storage in group.writes))
+        arguments += _arguments(view, kind)
+    for walk, position, reduction in body.writes:
+        if reduction is None:
+            view = layout.restate(walk)
+            kind = _walk_kind(view, group)
+            stores.append(nest.Store(position, kind))
+            arguments += _arguments(view, kind)
+            continue
+        stores.append(nest.Store(position, nest.DENSE, reduction.op))
+        result = View(walk.storage, (reduction.blocks, reduction.kept), (reduction.kept, 1), walk.offset)
+        partial = result
+        if layout.items * layout.columns != result.size:
+            partial = program.empty(
+                (layout.items * layout.columns // reduction.kept, reduction.kept), walk.dtype
+            )
+            unfinished.append((reduction.op, partial, result))
+        arguments += partial, layout.columns
+    description = nest.Nest(body.terms, tuple(loads), tuple(stores), len(layout.shape) - 1)
+    if group.reduces_rows:
+        for position in _saved_terms(description):
+            scratch = program.scratch(layout.columns, body.terms[position].dtype)
+            arguments += scratch, scratch.strides[0]
+    # An operation here is one lane of one instruction, and memory traffic counts for a few.
+    work = group.size * (group.cost + 4 * (len(loads) + len(stores)))
+    program.call(nest.fused_loop(description), *arguments, items=layout.items, work=work)
+    for op, partial, result in unfinished:
+        program.reduce_into(result, Reduction(op, 1, *partial.shape), partial)

@@ -1,0 +1,75 @@
+"""The four kinds of step that a program is made of. Each says which memory it reads and writes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tensorglass.expr.formula import Formula
+from tensorglass.jit.kernel import Kernel
+from tensorglass.jit.views import View
+
+if TYPE_CHECKING:
+    from tensorglass.jit.epilogue import Epilogue
+
+
+class Reduction(NamedTuple):
+    """Combines the middle axis of a [blocks, length, kept] array by "add", "multiply", "maximum" or "minimum"."""
+
+    op: str
+    blocks: int
+    length: int
+    kept: int
+
+
+@dataclass(slots=True, eq=False)
+class Sweep:
+    """Evaluates a lowered formula at each of `size` points. Neighbouring sweeps are fused into one loop.
+
+    There is one of `reads` for each input that the formula reads, and one of `writes` for each of its results.
+    Each is coalesced, and has `size` elements. With a `reduction`, the one write visits each place many times.
+    """
+
+    formula: Formula
+    size: int
+    reads: Sequence[View]
+    writes: Sequence[View]
+    reduction: Reduction | None = None
+    origins: tuple[Any, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A call of a kernel, for `items` independent items that together take about `work` operations."""
+
+    kernel: Kernel
+    arguments: Sequence[View | int | float]
+    items: int
+    work: int
+    reads: Sequence[View]
+    writes: Sequence[View]
+    origins: tuple[Any, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Producer:
+    """A tuned kernel that can apply an epilogue to its result. It makes its calls once fusion has chosen one."""
+
+    emit: Callable[[View, Epilogue], None]
+    reads: Sequence[View]
+    writes: Sequence[View]
+    origins: tuple[Any, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Callback:
+    """Leaves the tape to call `function(*reads, *writes)` in Python, with NumPy arrays for the views."""
+
+    function: Callable[..., None]
+    reads: Sequence[View]
+    writes: Sequence[View]
+    origins: tuple[Any, ...] = ()
+
+
+Step = Sweep | Call | Producer | Callback

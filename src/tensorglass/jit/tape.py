@@ -1,0 +1,91 @@
+"""The tape: a list of kernel calls, laid out in memory so that one native call runs them all.
+
+Calling a kernel from Python costs about as much as a small NumPy op. From the tape it costs a few dozen
+instructions. Each argument on the tape is a slot number and an offset, and means `slots[slot] + offset`. The tape
+never changes. A run brings its own slots, which say where its feeds, variables and temporaries are.
+"""
+
+import ctypes
+import functools
+import struct
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tensorglass.jit import host, machine, pool
+from tensorglass.jit.builder import Builder
+from tensorglass.jit.kernel import REAL
+from tensorglass.jit.steps import Call
+from tensorglass.jit.values import INT64, Pointer
+from tensorglass.jit.views import Storage, View
+
+# Slot 0 holds 0, for plain numbers and fixed addresses. Slots from FIRST_BOUND_SLOT on are the caller's arrays.
+ZERO_SLOT, POOL_SLOT, ARENA_SLOT, FIRST_BOUND_SLOT = range(4)
+MAX_ARGUMENTS = 512
+
+# Below this much work, handing chunks to other cores takes longer than it saves.
+_WORK_WORTH_SHARING = 150_000
+
+# An entry starts with these words. A kernel address of 0 ends the tape.
+_KERNEL, _ITEMS, _IS_SHARED, _ARGUMENT_COUNT, _HEADER = range(5)
+
+
+def player_source(target: host.Host) -> str:
+    """The IR of the loop that plays a tape. It returns 0, or the number (from 1) of the call that failed."""
+    k = Builder(target)
+    tape, slots = Pointer(k, "%tape", INT64), Pointer(k, "%slots", INT64)
+    arguments, threads = k.local_array(INT64, MAX_ARGUMENTS), k.pointer_at(slots[POOL_SLOT], INT64)
+    mode = pool.flush_denormals(k)
+    position, number, status = k.variable(0), k.variable(0), k.variable(0)
+    with k.loop() as playing:
+        entry = tape + position.value
+        playing.leave_if(entry[_KERNEL] == 0)
+        count = entry[_ARGUMENT_COUNT]
+        for i in k.range(count):
+            arguments[i] = slots[entry[_HEADER + 2 * i]] + entry[_HEADER + 2 * i + 1]
+        is_alone = k.variable(k.constant(True, bool))
+        with k.when(entry[_IS_SHARED] != 0), k.when(pool.try_to_claim(k, threads)):
+            status.value = pool.share(k, threads, entry[_KERNEL], arguments, entry[_ITEMS])
+            is_alone.value = False
+        with k.when(is_alone.value):
+            status.value = pool.call_kernel(k, entry[_KERNEL], arguments, 0, entry[_ITEMS], 0)
+        number.value += 1
+        playing.leave_if(status.value != 0)
+        position.value += _HEADER + 2 * count
+    pool.set_float_mode(k, mode)
+    k.leave(k.select(status.value != 0, number.value, 0))
+    return k.source("ptr %tape, ptr %slots")
+
+
+@functools.cache
+def _player(target: host.Host) -> Callable[..., int]:
+    # A call through CFUNCTYPE releases the GIL. Leaving the argument types out saves their conversion.
+    player = ctypes.CFUNCTYPE(ctypes.c_int)(machine.load(player_source(target), target))
+    player.argtypes = None  # type: ignore[assignment]
+    return player
+
+
+def is_shared(call: Call, threads: int) -> bool:
+    """Whether a call is handed to the thread pool."""
+    return threads > 1 and call.items > 1 and call.work >= _WORK_WORTH_SHARING
+
+
+class Tape:
+    """Encoded calls. `play(tape.address, slots)` runs them."""
+
+    def __init__(self, calls: Sequence[Call], places: dict[Storage, tuple[int, int]], threads: int) -> None:
+        words: list[int] = []
+        for call in calls:
+            words += call.kernel.address, call.items, is_shared(call, threads), len(call.arguments)
+            for role, argument in zip(call.kernel.signature, call.arguments):
+                if isinstance(argument, View):
+                    slot, offset = places[argument.storage]
+                    words += slot, offset + argument.offset * argument.storage.dtype.itemsize
+                elif role == REAL:
+                    words += ZERO_SLOT, *struct.unpack("q", struct.pack("d", argument))
+                else:
+                    words += ZERO_SLOT, int(argument)
+        self.calls = calls
+        self._words = np.array([*words, 0], np.int64)
+        self.address = ctypes.c_void_p(self._words.ctypes.data)
+        self.play = _player(host.current())

@@ -1,0 +1,180 @@
+"""Arrays as the compiler sees them: a shape and strides over storage that need not exist yet."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+
+class Storage:
+    """A block of memory. The memory plan places it, unless it is a constant or is bound at each run."""
+
+    __slots__ = ("constant", "dtype", "is_assembled", "is_bound", "size", "version")
+
+    def __init__(
+        self, size: int, dtype: np.dtype, constant: np.ndarray | None = None, is_bound: bool = False
+    ):
+        self.size, self.dtype = size, dtype
+        self.constant = constant
+        self.is_bound = is_bound
+        self.is_assembled = False  # Whether its writes are pieces that never overlap.
+        self.version = 0  # How many steps have written to it so far.
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+
+def dense_strides(shape: Sequence[int]) -> Shape:
+    """The strides of a row-major array."""
+    strides, step = [], 1
+    for size in reversed(shape):
+        strides.append(step)
+        step *= size
+    return tuple(reversed(strides))
+
+
+def coalesce(shape: Shape, strides: Shape) -> tuple[Shape, Shape]:
+    """The fewest axes that visit the same elements in the same order."""
+    sizes: list[int] = []
+    steps: list[int] = []
+    for size, stride in zip(shape, strides):
+        if size == 1:
+            continue
+        if steps and steps[-1] == size * stride:
+            sizes[-1] *= size
+            steps[-1] = stride
+        else:
+            sizes.append(size)
+            steps.append(stride)
+    return tuple(sizes), tuple(steps)
+
+
+class View(NamedTuple):
+    """Element `index` lies at `offset + dot(index, strides)` in `storage`. Strides count elements.
+
+    Broadcasting, transposing, slicing and most reshaping only make another view, and cost nothing at run time.
+    """
+
+    storage: Storage
+    shape: Shape
+    strides: Shape
+    offset: int = 0
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.storage.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_contiguous(self) -> bool:
+        return coalesce(self.shape, self.strides)[1] in ((), (1,)) or 0 in self.shape
+
+    @property
+    def constant(self) -> np.ndarray | None:
+        """The values, if they are known while compiling."""
+        return None if self.storage.constant is None else self.over(self.storage.constant)
+
+    def over(self, memory: np.ndarray) -> np.ndarray:
+        """This view as a NumPy array, given contiguous memory for its storage."""
+        if 0 in self.shape:
+            return np.empty(self.shape, self.dtype)
+        width = self.dtype.itemsize
+        return np.ndarray(
+            self.shape, self.dtype, memory, self.offset * width, [s * width for s in self.strides]
+        )
+
+    def coalesced(self) -> View:
+        """The same walk through memory, with the fewest axes. Equal walks give equal views."""
+        return View(self.storage, *coalesce(self.shape, self.strides), self.offset)
+
+    def reshaped(self, shape: Sequence[int]) -> View | None:
+        """The same elements in another shape, or None if strides cannot express that."""
+        shape = tuple(shape)
+        if shape == self.shape:
+            return self
+        if math.prod(shape) != self.size:
+            raise ValueError(f"Cannot reshape {self.shape} to {shape}.")
+        if 0 in shape:
+            return View(self.storage, shape, dense_strides(shape), self.offset)
+        runs = list(zip(*coalesce(self.shape, self.strides)))
+        strides, left, stride = [], 1, 1
+        for size in reversed(shape):
+            if left == 1 and size > 1:
+                left, stride = runs.pop()
+            if left % size:
+                return None
+            strides.append(stride)
+            left, stride = left // size, stride * size
+        return View(self.storage, shape, tuple(reversed(strides)), self.offset)
+
+    def transpose(self, order: Sequence[int]) -> View:
+        """The axes in another order."""
+        shape, strides = (tuple(values[axis] for axis in order) for values in (self.shape, self.strides))
+        return View(self.storage, shape, strides, self.offset)
+
+    def broadcast_to(self, shape: Sequence[int]) -> View:
+        """Repeats the array by NumPy's rule: a repeated axis has stride 0."""
+        shape = tuple(shape)
+        if shape == self.shape:
+            return self
+        added = len(shape) - len(self.shape)
+        if added < 0 or any(old not in (1, new) for old, new in zip(self.shape, shape[added:])):
+            raise ValueError(f"Cannot broadcast {self.shape} to {shape}.")
+        strides = tuple(0 if size == 1 else stride for size, stride in zip(self.shape, self.strides))
+        return View(self.storage, shape, (0,) * added + strides, self.offset)
+
+    def sliced(self, *index: Any) -> View:
+        """NumPy's basic indexing of the leading axes, by ints, slices and None."""
+        shape, strides, offset = [], [], self.offset
+        axes = iter(zip(self.shape, self.strides))
+        for entry in index:
+            size, stride = (1, 0) if entry is None else next(axes)
+            picked = range(size)[slice(None) if entry is None else entry]
+            if isinstance(picked, range):
+                shape.append(len(picked))
+                strides.append(stride * picked.step)
+                offset += stride * picked.start if picked else 0
+            else:
+                offset += stride * picked
+        for size, stride in axes:
+            shape.append(size)
+            strides.append(stride)
+        return View(self.storage, tuple(shape), tuple(strides), offset)
+
+    def along(self, axis: int, start: int, stop: int) -> View:
+        """The part from `start` up to `stop` along one axis."""
+        return self.sliced(*[slice(None)] * axis, slice(start, stop))
+
+    def is_in_bounds(self) -> bool:
+        """Whether every element lies inside the storage."""
+        spans = [(size - 1) * stride for size, stride in zip(self.shape, self.strides)]
+        low, high = sum(span for span in spans if span < 0), sum(span for span in spans if span > 0)
+        return 0 in self.shape or (self.offset + low >= 0 and self.offset + high < self.storage.size)
+
+    def __repr__(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
+
+
+def whole(storage: Storage, shape: Sequence[int]) -> View:
+    """All of a storage, in row-major order."""
+    return View(storage, tuple(shape), dense_strides(shape))
+
+
+def aligned_empty(nbytes: int) -> np.ndarray:
+    """Uninitialised bytes that start on a cache line."""
+    raw = np.empty(nbytes + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + nbytes]
