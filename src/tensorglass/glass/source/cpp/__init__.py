@@ -1,0 +1,1 @@
+"""Reading C++ with no compiler: conditionals, macros, registrations, definitions and functors."""

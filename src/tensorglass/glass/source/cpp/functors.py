@@ -1,0 +1,204 @@
+"""From a registered kernel class to the definitions that do its arithmetic.
+
+The walk instantiates templates roughly as a compiler would, so that `Functor<Device, T, ADD>` leads to the
+right specialization. Much of what it meets is housekeeping, which `Walk.functors` then leaves out.
+"""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tensorglass.glass.source.cpp.definitions import Definition, scan
+from tensorglass.glass.source.cpp.files import Files
+from tensorglass.glass.source.cpp.terms import UNKNOWN, Term, match, parse_term, substitute
+from tensorglass.glass.source.words import stems
+
+MAX_DEPTH = 4
+MAX_STEPS = 120
+MAX_FUNCTORS = 5
+
+# Folders that serve every kernel, and so explain none.
+_PLUMBING = re.compile(
+    r"/(framework|platform|common_runtime|graph|grappler|profiler|stream_executor|protobuf|public|compiler/xla"
+    r"|lib/(core|gtl|strings|monitoring))/|/(core|tsl)/util/[^/]*$|^tensorflow/c/[^/]*$"
+)
+_HOUSEKEEPING = re.compile(
+    r"(?i)valid|check|verify|shape|dimension|param|autotune|^init|^parse|^get|^is|^can|^should|^maybe|lock|helper$"
+)
+_DOES_WORK = re.compile(r"operator\s*\(\)|\b([Ll]aunch|[Rr]un|[Cc]ompute|Calculate|Reduce|Apply|Do)\w*\s*\(")
+_FILLER_WORDS = stems("op kernel functor base impl cpu gpu launch internal")
+_USE = re.compile(r"(?<![\w.])(?<!->)(?:(\w+)::)?(\w+)\b(?!::\w+(?:::|<))\s*(<)?")
+
+
+class Step(NamedTuple):
+    """A definition met on a walk, with the values of its template parameters."""
+
+    definition: Definition
+    bindings: dict[str, Term]
+    depth: int  # 0 for the kernel class and its bases
+    is_argument: bool = False  # whether the registration names it as a template argument
+
+
+class Library:
+    """The definitions that kernels can use: in their own folders, and in what they include."""
+
+    def __init__(self, files: Files, units: Iterable[str]) -> None:
+        self.files = files
+        self.named: dict[str, list[Definition]] = defaultdict(list)
+        self._uses: dict[Definition, list[Term]] = {}
+        self._declaring: dict[tuple[str, str], bool] = {}
+        for path in sorted(self._relevant_files(set(units))):
+            for definition in scan(files.code(path), path):
+                self.named[definition.name].append(definition)
+
+    def _relevant_files(self, units: set[str]) -> set[str]:
+        everything = self.files.tree.files
+        folders = {posixpath.dirname(unit) for unit in units if not _PLUMBING.search(unit)}
+        paths = {path for path in everything if path.endswith(".cc") and posixpath.dirname(path) in folders}
+        headers = {header for path in paths | units for header in self.files.visible(path)}
+        sources = {header.removesuffix(".h") + ".cc" for header in headers if not _PLUMBING.search(header)}
+        return headers | (sources & everything.keys())
+
+    def uses(self, definition: Definition) -> list[Term]:
+        """The known names in a definition's body, with their template arguments."""
+        if definition not in self._uses:
+            body, found = definition.body, []
+            for use in _USE.finditer(body):
+                if use[2] in self.named and use[2] != definition.name:
+                    end = _closing_angle(body, use.end()) if use[3] else use.end(2)
+                    found.append(parse_term(body[use.start() : end]))
+            self._uses[definition] = list(dict.fromkeys(found))
+        return self._uses[definition]
+
+    def candidates(self, term: Term, unit: str, user: str) -> list[Definition]:
+        """What `term` can mean in the file `user`, as part of `unit`: by includes, or through the linker."""
+        named = [found for found in self.named.get(term.name, ()) if _is_in_scope(found, term)]
+        seen = self.files.visible(unit), self.files.visible(user)
+        return [
+            found
+            for found in named
+            if any(found.path in visible or self._links(found, visible) for visible in seen)
+        ]
+
+    def _links(self, definition: Definition, visible: dict[str, None]) -> bool:
+        """Whether a header that both sides include declares the definition."""
+        headers = self.files.visible(definition.path)
+        return any(self._declares(header, definition.name) for header in headers if header in visible)
+
+    def _declares(self, header: str, name: str) -> bool:
+        if (header, name) not in self._declaring:
+            texts = [] if _PLUMBING.search(header) else [piece.text for piece in self.files.pieces(header)]
+            self._declaring[header, name] = any(
+                name in text and re.search(rf"\b(struct|class|void|Status|bool)\s+{name}\b", text)
+                for text in texts
+            )
+        return self._declaring[header, name]
+
+
+@dataclass
+class Walk:
+    """What one kernel class uses on one device."""
+
+    kernel: Term
+    steps: list[Step]
+
+    def functors(self, op: str) -> list[Definition]:
+        """The definitions that do the arithmetic, the likeliest first."""
+        topic = stems(f"{op}_{self.kernel.name}") - _FILLER_WORDS
+
+        def affinity(step: Step) -> float:
+            words = stems(step.definition.name) - _FILLER_WORDS
+            return len(words & topic) / max(len(words), 1)
+
+        working = [step for step in self.steps if step.depth and _does_arithmetic(step)]
+        chosen = [step for step in working if step.is_argument or affinity(step) >= 1 / 3]
+        chosen += [step for step in working if "__global__" in step.definition.head and step.depth <= 2]
+        chosen = chosen or [step for step in working if step.depth == 1 and _is_functor(step.definition)]
+        chosen.sort(key=lambda step: (not step.is_argument, step.depth, -affinity(step)))
+        return list(dict.fromkeys(step.definition for step in chosen))[:MAX_FUNCTORS]
+
+
+def walk(library: Library, kernel: Term, device: str, unit: str) -> Walk:
+    """Follow a kernel class through its bases, its template arguments and the names in its methods."""
+    steps: dict[Definition, Step] = {}
+
+    def visit(term: Term, user: str, depth: int, is_argument: bool = False) -> None:
+        candidates = library.candidates(term, unit, user)
+        if depth or steps:
+            candidates = [found for found in candidates if not _PLUMBING.search(found.path)]
+        for definition, bindings in _instantiate(term, candidates, device):
+            if definition not in steps and len(steps) < MAX_STEPS:
+                steps[definition] = Step(definition, bindings, depth, is_argument)
+                queue.append(steps[definition])
+                for base in definition.bases:
+                    visit(substitute(base, bindings), definition.path, depth + is_argument)
+
+    queue: list[Step] = []
+    visit(kernel, unit, 0)
+    for argument in kernel.arguments:
+        visit(argument, unit, 1, is_argument=True)
+    for definition, bindings, depth, _ in queue:
+        if depth < MAX_DEPTH:
+            for use in library.uses(definition):
+                if use.name not in bindings:
+                    visit(substitute(use, bindings), definition.path, depth + 1)
+    return Walk(kernel, queue)
+
+
+def _instantiate(
+    term: Term, candidates: list[Definition], device: str
+) -> Iterator[tuple[Definition, dict[str, Term]]]:
+    """The candidates for this device that fit `term` most closely, each with its template's bindings."""
+    own_code = [found for found in candidates if found.device in (None, device)]
+    fits = []
+    for definition in own_code:
+        bindings = dict.fromkeys(definition.parameters, UNKNOWN)
+        patterns = definition.specialization or tuple(map(Term, definition.parameters))
+        pinned = match(patterns, term.arguments, definition.parameters, bindings)
+        if pinned is not None:
+            fits.append((pinned, definition, bindings))
+    closest = max((pinned for pinned, definition, _ in fits if not definition.is_declaration), default=0)
+    for pinned, definition, bindings in fits:
+        # A class still matters when only one of its methods is specialized.
+        is_outer = definition.kind == "class" and not any(
+            other.kind == "class" and other_pinned > pinned for other_pinned, other, _ in fits
+        )
+        if pinned >= closest or is_outer:
+            yield definition, bindings
+
+
+def _is_in_scope(definition: Definition, term: Term) -> bool:
+    return not term.scope or term.scope in definition.namespaces
+
+
+def _is_functor(definition: Definition) -> bool:
+    return "functor" in definition.namespaces or "Device" in definition.head
+
+
+def _does_arithmetic(step: Step) -> bool:
+    definition = step.definition
+    if definition.kind == "alias" or definition.is_declaration:
+        return False
+    if step.is_argument:
+        return definition.kind == "class" and bool(definition.bases or _DOES_WORK.search(definition.body))
+    if definition.kind == "class":
+        return bool(_DOES_WORK.search(definition.body)) and "{" in definition.body
+    if definition.kind == "method":
+        return bool(_DOES_WORK.search(definition.method + "("))
+    takes_data = re.search(r"Tensor|\*|Device|Matrix", definition.head)
+    return bool(takes_data) and not _HOUSEKEEPING.search(definition.name)
+
+
+def _closing_angle(text: str, position: int) -> int:
+    """The end of the template arguments that start at `position`, or `position` if that was a less-than."""
+    depth = 1
+    for bracket in re.finditer(r"[<>;{]", text[position : position + 400]):
+        if bracket[0] in ";{":
+            break
+        depth += 1 if bracket[0] == "<" else -1
+        if depth == 0:
+            return position + bracket.end()
+    return position
