@@ -7,6 +7,11 @@ from tensorglass.namespaces.lazy import on_first_use
 from tensorglass.ops import catalog as _catalog, core as _core, operators as _operators
 
 if TYPE_CHECKING:
+    from tensorglass.autodiff.gradients import (
+        UnconnectedGradients as UnconnectedGradients,
+        gradients as gradients,
+    )
+    from tensorglass.autodiff.terms import AggregationMethod as AggregationMethod
     from tensorglass.graph.composite import (
         IndexedSlices as IndexedSlices,
         SparseTensor as SparseTensor,
