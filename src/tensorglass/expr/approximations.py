@@ -9,6 +9,7 @@ import functools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def _horner(x: Array, coefficients: Sequence[float]) -> Array:
 
 
 @functools.cache
-def _economise(series: tuple[float, ...], low: float, high: float, degree: int) -> list[float]:
+def _economise(series: tuple[float, ...], low: float, high: float, degree: int) -> list[Any]:
     """Shortens a Taylor series by spreading its error evenly over [low, high] (Lanczos's economisation)."""
     shortened = np.polynomial.Polynomial(series).convert([low, high], np.polynomial.Chebyshev).cutdeg(degree)
     return shortened.convert(kind=np.polynomial.Polynomial).coef.tolist()
@@ -133,7 +134,7 @@ def _sine(x: Array, quarter_turns: int, exact: Array) -> Array:
     odd, even = (tuple((-1) ** (k // 2) / math.factorial(k) for k in range(first, 24, 2)) for first in (3, 2))
     sine = fma(r * square, _horner(square, _economise(odd, 0, 0.63, degree)), r)
     cosine = fma(square, _horner(square, _economise(even, 0, 0.63, degree + 1)), 1.0)
-    result = np.where(n & 1 == 0, sine, cosine)
+    result: Array = np.where(n & 1 == 0, sine, cosine)
     return rarely(abs(x) > _by_width(x, 10**5, 10**9), exact, np.where(n & 2 == 0, result, -result))
 
 
@@ -148,8 +149,8 @@ def cos(x: Array) -> Array:
 
 
 @functools.cache
-def _erfc_exponent(limit: int, degree: int) -> list[float]:
-    """log(erfc(x)) + x * x, which is smooth, as a polynomial in the u that maps [-1, 1] to x in [1, limit]."""
+def _erfc_exponent(limit: int, degree: int) -> list[Any]:
+    """log(erfc(x)) + x * x, which is smooth, as a polynomial in x, with [1, limit] mapped to [-1, 1]."""
 
     def exponent(u: np.ndarray) -> np.ndarray:
         return np.array([math.log(math.erfc(x)) + x * x for x in 1 + (u + 1) * (limit - 1) / 2])

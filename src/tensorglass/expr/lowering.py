@@ -17,11 +17,12 @@ from tensorglass.expr.tracer import Recording, Tracer, Untraceable
 
 # On integers, "floor_divide" and "fmod" here round toward zero, and never see a divisor that would trap.
 # Shifts never see a count outside the width of their type.
-BASIC = frozenset(
-    "input constant cast bitcast where rarely add subtract multiply divide floor_divide fmod fma negative "
-    "absolute sqrt floor ceil rint trunc less less_equal greater greater_equal equal not_equal "
-    "bitwise_and bitwise_or bitwise_xor invert left_shift right_shift".split()
-)
+BASIC = {
+    "input", "constant", "cast", "bitcast", "where", "rarely", "add", "subtract", "multiply", "divide",
+    "floor_divide", "fmod", "fma", "negative", "absolute", "sqrt", "floor", "ceil", "rint", "trunc",
+    "less", "less_equal", "greater", "greater_equal", "equal", "not_equal",
+    "bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift",
+}  # fmt: skip
 
 # The name in C of each function that is left to its library.
 LIBRARY = {
@@ -51,7 +52,7 @@ def _extreme(x: Tracer, y: Tracer, beats: np.ufunc) -> Array:
 def _power(x: Tracer, y: Tracer) -> Array:
     exponent = _known(y)
     if exponent in (0, 1, 2, 3, 4):
-        return functools.reduce(np.multiply, [x] * int(exponent)) if exponent else np.ones_like(x)
+        return math.prod([x] * (int(exponent) - 1), start=x) if exponent else np.ones_like(x)
     if x.dtype.kind != "f":
         raise Untraceable("it raises integers to a power")
     if exponent in (-1, -2):

@@ -1,4 +1,4 @@
-"""An epilogue is cheap element-wise work, such as bias and ReLU, that a tuned kernel applies before it stores."""
+"""An epilogue is cheap element-wise work, such as bias and ReLU, that a tuned kernel does as it stores."""
 
 from __future__ import annotations
 

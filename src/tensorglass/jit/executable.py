@@ -136,7 +136,8 @@ class Frame:
 class Compiled:
     """`build(program, *views)` made into a function of NumPy arrays, for tests and experiments.
 
-    It is compiled for the shapes and dtypes of `examples`. Those at the positions in `constants` are built in.
+    It is compiled for the shapes and dtypes of `examples`. Those at the positions in `constants` are built
+    in.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """Fuses a program's steps, so that values pass from op to op in registers rather than through memory.
 
-Steps form a graph, with an edge wherever one must precede another. Fusing two nodes contracts an edge, which is
-allowed if their sweeps fit one loop nest (`groups.py`) and no third node lies on a path between them.
+Steps form a graph, with an edge wherever one must precede another. Fusing two nodes contracts an edge, which
+is allowed if their sweeps fit one loop nest (`groups.py`) and no third node lies on a path between them.
 """
 
 from __future__ import annotations
@@ -19,7 +19,8 @@ from tensorglass.jit.views import Storage
 # The search for a path between two nodes gives up after this many, which keeps fusion linear in the program.
 _SEARCH_LIMIT = 200
 
-# Stands for the outside world. Steps that may raise write it, and so keep their order with writes to variables.
+# Stands for the outside world. Steps that may raise write it, and so keep their order with writes to
+# variables.
 _WORLD = Storage(0, np.dtype(np.uint8))
 
 
@@ -141,7 +142,7 @@ class Fusion:
 
 
 def _reach(start: Node, goal: Node, neighbours: Callable[[Node], set[Node]]) -> set[Node] | None:
-    """The nodes ranked between the two that `start` leads to. None if one leads on to `goal`, or if too many."""
+    """What `start` leads to among the ranks up to `goal`. None if that leads on to `goal`, or is too much."""
     low, high = sorted((start.rank, goal.rank))
     found: set[Node] = set()
     stack = [start]

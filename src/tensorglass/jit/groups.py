@@ -1,8 +1,8 @@
 """A group is a set of sweeps that will share one loop nest. This file decides which sweeps can.
 
-Sweeps are compared by how they walk memory, not by their shapes, so reshapes do not get in the way. A walk has
-a *cut* wherever its stride pattern breaks: a bias broadcast over [100, 20] has a cut at 20. The loop nest has an
-axis between each two cuts, and its innermost axis, the row, is as long as the smallest cut.
+Sweeps are compared by how they walk memory, not by their shapes, so reshapes do not get in the way. A walk
+has a *cut* wherever its stride pattern breaks: a bias broadcast over [100, 20] has a cut at 20. The loop nest
+has an axis between each two cuts, and its innermost axis, the row, is as long as the smallest cut.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ _LONGEST_SINGLE_ROW = 4096
 
 
 def is_along_rows(reduction: Reduction) -> bool:
-    """Whether a reduction folds each row to a scalar. Otherwise it accumulates whole rows, column by column."""
+    """Whether a reduction folds each row to a scalar, rather than accumulating rows column by column."""
     return reduction.kept == 1 and (reduction.blocks > 1 or reduction.length <= _LONGEST_SINGLE_ROW)
 
 

@@ -2,9 +2,9 @@
 
     i64 kernel(ptr arguments, i64 begin, i64 end, i64 thread)
 
-`arguments` is an array of 64-bit words: addresses, sizes and strides. The work is cut into numbered items that
-do not depend on each other, and a call does those from `begin` up to `end`. `thread` numbers the calling thread,
-for scratch space. The result is 0, or 1 if the kernel met a bad value, such as an index out of range.
+`arguments` is an array of 64-bit words: addresses, sizes and strides. The work is cut into numbered items
+that do not depend on each other, and a call does those from `begin` up to `end`. `thread` numbers the calling
+thread, for scratch space. The result is 0, or 1 if the kernel met a bad value, such as an index out of range.
 """
 
 import functools
@@ -104,7 +104,7 @@ def kernel(write: Callable[Concatenate[KernelBuilder, _Static], None]) -> Callab
         return Kernel(write.__name__, builder)
 
     @functools.wraps(write)
-    def specialise(*static: _Static.args, **named: _Static.kwargs) -> Kernel:
+    def specialise(*static: Any, **named: Any) -> Kernel:
         return build(host.current(), *static, **named)
 
     return specialise

@@ -1,4 +1,4 @@
-"""Turns a group of sweeps into a call of a loop nest: joins their formulas, and chooses the rows and items."""
+"""Turns a group of sweeps into a call of a loop nest: joins their formulas, and chooses rows and items."""
 
 from __future__ import annotations
 
@@ -43,7 +43,8 @@ class Body:
         writes: dict[View, Write] = {}
         sweeps = [sweep for _, sweep in sorted(group.sweeps, key=lambda numbered: numbered[0])]
         for sweep in sweeps:
-            reads, moved = iter(sweep.reads), []
+            reads = iter(sweep.reads)
+            moved: list[int] = []
             for op, dtype, operands, detail in sweep.formula.terms:
                 if op != "input":
                     moved.append(self._add(op, dtype, tuple([moved[i] for i in operands]), detail))

@@ -1,4 +1,4 @@
-"""Places a program's temporaries in one arena. Two may share memory if they are never needed at the same time."""
+"""Places a program's temporaries in one arena. Two share memory if they are never needed together."""
 
 import bisect
 from collections import defaultdict

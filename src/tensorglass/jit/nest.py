@@ -5,12 +5,14 @@
             for each pass over the row:
                 for each vector of the row: load, compute, store, accumulate
 
-A term is computed in the outermost place that it can be: once a call if it is uniform, once a row if it does not
-vary along the row. There is one pass unless a reduction along the row feeds later terms, as in softmax or layer
-normalisation. Terms that a later pass needs again wait in a row of scratch space, which stays in the cache.
-Sizes and strides are arguments, so one kernel serves every shape with the same pattern of broadcasting.
+A term is computed in the outermost place that it can be: once a call if it is uniform, once a row if it does
+not vary along the row. There is one pass unless a reduction along the row feeds later terms, as in softmax or
+layer normalisation. Terms that a later pass needs again wait in a row of scratch space, which stays in the
+cache. Sizes and strides are arguments, so one kernel serves every shape with the same pattern of
+broadcasting.
 """
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -41,7 +43,7 @@ class Load(NamedTuple):
 
 
 class Store(NamedTuple):
-    """Writes the term at `position`. With `combine`, it is accumulated into a row that belongs to the item."""
+    """Writes the term at `position`. With `combine`, it is accumulated into the item's own row."""
 
     position: int
     walk: str
@@ -134,7 +136,10 @@ class _Array(NamedTuple):
     inner_stride: Value | None
 
     def at(self, index: list[Value]) -> Pointer:
-        return sum((i * stride for i, stride in zip(index, self.outer_strides)), self.start)  # type: ignore[arg-type, return-value]
+        row = self.start
+        for i, stride in zip(index, self.outer_strides):
+            row += i * stride
+        return row
 
 
 class _Writer:
@@ -251,7 +256,7 @@ class _Writer:
             for i in self.passes.vector_stores(number):
                 self._store(self.nest.stores[i], targets[i], self.targets[i].inner_stride, column, mask)
         for i, total in totals.items():
-            self.values[i] = total.value.fold(lambda x, y, op=terms[i].detail: self._combine(op, x, y))  # type: ignore[misc]
+            self.values[i] = total.value.fold(functools.partial(self._combine, terms[i].detail))
 
     def _combine(self, op: str, total: Value, value: Value) -> Value:
         return self.k.apply(getattr(np, op), total, value)

@@ -2,8 +2,9 @@
 
 A job is one kernel call, cut into chunks. Each chunk has a ticket, and whichever thread takes the ticket does
 the chunk. Threads begin with their own tickets, so the same core tends to meet the same data, and then take
-what others have left. The caller works too and waits only for chunks that were taken: a worker that is asleep,
-slow or lost in a `fork` delays nothing. An idle worker spins briefly, then sleeps in a `read` of a pipe.
+what others have left. The caller works too and waits only for chunks that were taken: a worker that is
+asleep, slow or lost in a `fork` delays nothing. An idle worker spins briefly, then sleeps in a `read` of a
+pipe.
 """
 
 import ctypes

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from tensorglass.expr import lowering, tracer
 from tensorglass.expr.formula import DTYPES, Formula
-from tensorglass.jit import epilogue, fusion, host, loops, nest, tape
+from tensorglass.jit import epilogue, fusion, host, loops, nest, snapshots, tape
 from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import INPUT, OUTPUT, Kernel
 from tensorglass.jit.steps import Call, Callback, Producer, Reduction, Step, Sweep
@@ -53,6 +53,8 @@ class Program:
         self.steps: list[Step] = []
         self.origins: tuple[Any, ...] = ()  # What the next steps are for, such as a node of the graph.
         self._shared: dict[Hashable, Any] = {}
+        self._snapshots: dict[Storage, Storage] = {}
+        self.elided: dict[Storage, Storage] = {}  # The snapshots that `finish` found needless.
 
     # Arrays.
 
@@ -92,6 +94,8 @@ class Program:
     def add(self, step: Step) -> None:
         """Appends a step."""
         step.origins = self.origins
+        if self.elided:
+            snapshots.redirect(step, self.elided)
         for view in step.writes:
             view.storage.version += 1
         self.steps.append(step)
@@ -122,7 +126,8 @@ class Program:
     ) -> View:
         """The result of a kernel that can take an epilogue. `emit(out, epilogue)` is called after fusion.
 
-        `out` is contiguous and overlaps nothing that is read. `reads` lists every earlier array that `emit` uses.
+        `out` is contiguous and overlaps nothing that is read. `reads` lists every earlier array that `emit`
+        uses.
         """
         result = self.empty(shape, dtype)
         if result.size:
@@ -198,6 +203,12 @@ class Program:
         target = self.empty(source.shape, source.dtype)
         self.assign(target, source)
         return target
+
+    def snapshot(self, variable: View) -> View:
+        """All of a bound array as it is now. It is really copied only if it is read after a later write."""
+        copy = self.shared("snapshot", [variable], lambda: self.copy(variable))
+        self._snapshots[copy.storage] = variable.storage
+        return copy
 
     def full(self, shape: Sequence[int], value: Any, dtype: DTypeLike) -> View:
         """A new contiguous array filled with one value, for a kernel to accumulate into."""
@@ -281,11 +292,17 @@ class Program:
     # Finishing.
 
     def finish(self, outputs: Collection[Storage]) -> list[Call | Callback]:
-        """Fuses the steps that `outputs` and the bound arrays need, and gives what is left to run, in order."""
-        graph = fusion.Fusion(fusion.without_dead_steps(self.steps, outputs), outputs)
+        """Fuses the steps that `outputs` and the bound arrays need, and gives the calls to make."""
+        steps = fusion.without_dead_steps(self.steps, outputs)
+        self.elided = snapshots.needless(steps, self._snapshots, outputs)
+        if self.elided:
+            for step in steps:
+                snapshots.redirect(step, self.elided)
+            steps = fusion.without_dead_steps(steps, outputs)
+        graph = fusion.Fusion(steps, outputs)
         finished: list[Call | Callback] = []
         for node in graph.fused():
-            body = node.group and loops.Body(node.group, graph.privacy(node))
+            body = loops.Body(node.group, graph.privacy(node)) if node.group else None
             self._expand(node.step, body, finished)
         return finished
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Reduction(NamedTuple):
-    """Combines the middle axis of a [blocks, length, kept] array by "add", "multiply", "maximum" or "minimum"."""
+    """Combines the middle axis of a [blocks, length, kept] array by the ufunc that `op` names."""
 
     op: str
     blocks: int
@@ -27,8 +27,9 @@ class Reduction(NamedTuple):
 class Sweep:
     """Evaluates a lowered formula at each of `size` points. Neighbouring sweeps are fused into one loop.
 
-    There is one of `reads` for each input that the formula reads, and one of `writes` for each of its results.
-    Each is coalesced, and has `size` elements. With a `reduction`, the one write visits each place many times.
+    There is one of `reads` for each input that the formula reads, and one of `writes` for each of its
+    results. Each is coalesced, and has `size` elements. With a `reduction`, the one write visits each place
+    many times.
     """
 
     formula: Formula
@@ -54,7 +55,7 @@ class Call:
 
 @dataclass(slots=True, eq=False)
 class Producer:
-    """A tuned kernel that can apply an epilogue to its result. It makes its calls once fusion has chosen one."""
+    """A tuned kernel that can apply an epilogue to its result. It makes its calls after fusion."""
 
     emit: Callable[[View, Epilogue], None]
     reads: Sequence[View]

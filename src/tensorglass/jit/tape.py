@@ -1,8 +1,8 @@
 """The tape: a list of kernel calls, laid out in memory so that one native call runs them all.
 
 Calling a kernel from Python costs about as much as a small NumPy op. From the tape it costs a few dozen
-instructions. Each argument on the tape is a slot number and an offset, and means `slots[slot] + offset`. The tape
-never changes. A run brings its own slots, which say where its feeds, variables and temporaries are.
+instructions. Each argument on the tape is a slot number and an offset, and means `slots[slot] + offset`. The
+tape never changes. A run brings its own slots, which say where its feeds, variables and temporaries are.
 """
 
 import ctypes
@@ -19,7 +19,8 @@ from tensorglass.jit.steps import Call
 from tensorglass.jit.values import INT64, Pointer
 from tensorglass.jit.views import Storage, View
 
-# Slot 0 holds 0, for plain numbers and fixed addresses. Slots from FIRST_BOUND_SLOT on are the caller's arrays.
+# Slot 0 holds 0, for plain numbers and fixed addresses. Slots from FIRST_BOUND_SLOT on are the caller's
+# arrays.
 ZERO_SLOT, POOL_SLOT, ARENA_SLOT, FIRST_BOUND_SLOT = range(4)
 MAX_ARGUMENTS = 512
 

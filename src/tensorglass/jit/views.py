@@ -58,7 +58,8 @@ def coalesce(shape: Shape, strides: Shape) -> tuple[Shape, Shape]:
 class View(NamedTuple):
     """Element `index` lies at `offset + dot(index, strides)` in `storage`. Strides count elements.
 
-    Broadcasting, transposing, slicing and most reshaping only make another view, and cost nothing at run time.
+    Broadcasting, transposing, slicing and most reshaping only make another view, and cost nothing at run
+    time.
     """
 
     storage: Storage
