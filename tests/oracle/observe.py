@@ -2,7 +2,7 @@
 
 A case is a public function of `tf` in `cases/`. It starts in a new default graph, and returns any nesting of:
 
-- tensors, variables and sparse tensors, observed as dtype, static shape and value (state is initialised first);
+- tensors, variables and sparse tensors, observed as static shape and value, once state is initialised;
 - lambdas, observed as their result or the class of their error;
 - plain values and arrays.
 
@@ -104,7 +104,7 @@ def _items(array):
     if array.dtype.kind == "c":
         array = np.stack([array.real, array.imag], -1)
     items = array.ravel().tolist()
-    return [float("{:.7g}".format(x)) for x in items] if array.dtype in ("float16", "float32") else items
+    return [float(f"{x:.7g}") for x in items] if array.dtype in ("float16", "float32") else items
 
 
 def differences(got, want, path="", tolerance=1e-7):
@@ -119,9 +119,9 @@ def differences(got, want, path="", tolerance=1e-7):
             yield from differences(got[key], want[key], path + "." + key, inner)
     elif isinstance(want, list) and isinstance(got, list) and len(got) == len(want):
         for index, (a, b) in enumerate(zip(got, want)):
-            yield from differences(a, b, "{}[{}]".format(path, index), tolerance)
+            yield from differences(a, b, f"{path}[{index}]", tolerance)
     elif isinstance(want, float) and isinstance(got, float):
         if not np.isclose(got, want, rtol=tolerance, atol=tolerance / 10, equal_nan=True):
-            yield "{}: {}, expected {}".format(path, got, want)
+            yield f"{path}: {got}, expected {want}"
     elif got != want:
-        yield "{}: {}, expected {}".format(path, str(got)[:200], str(want)[:200])
+        yield f"{path}: {str(got)[:200]}, expected {str(want)[:200]}"

@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
-from oracle import observe
+from oracle import observe  # noqa: E402
 
 NODES = Path(tempfile.gettempdir()) / "tensorglass-oracle"
 

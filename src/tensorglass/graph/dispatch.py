@@ -1,4 +1,4 @@
-"""From a call such as `MatMul(a, b)` to a node or a result: convert the inputs, infer the attrs, and go on."""
+"""From a call such as `MatMul(a, b)` to a node or a result: convert the inputs and infer the attrs."""
 
 from __future__ import annotations
 

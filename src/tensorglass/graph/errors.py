@@ -53,13 +53,16 @@ class OpError(Exception):
         return OpError, (None, None, self.message, self.error_code)
 
     def __str__(self) -> str:
-        if self.op is None:
-            return self.message
-        lines = [self.message, f"  in op '{self.op.name}' ({self.op.type}), built at:"]
-        for path, number, function in reversed(self.op.origin):
-            lines.append(f'    File "{path}", line {number}, in {function}')
-            lines.append(f"      {linecache.getline(path, number).strip()}")
-        return "\n".join(lines)
+        return self.message if self.op is None else f"{self.message}\n{where_built(self.op)}"
+
+
+def where_built(op: Operation) -> str:
+    """Names an op, and shows the user's lines that built it."""
+    lines = [f"  in op '{op.name}' ({op.type}), built at:"]
+    for path, number, function in reversed(op.origin):
+        lines.append(f'    File "{path}", line {number}, in {function}')
+        lines.append(f"      {linecache.getline(path, number).strip()}")
+    return "\n".join(lines)
 
 
 class _CodedError(OpError):

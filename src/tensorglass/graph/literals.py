@@ -29,7 +29,7 @@ _INT32 = np.iinfo(np.int32)
 
 @dataclasses.dataclass(eq=False)
 class Constant:
-    """A tensor that is part of a graph. If `listed` is set, so many values were given and the last repeats."""
+    """A tensor that is part of a graph. If `listed` is set, the last of so many given values repeats."""
 
     array: np.ndarray
     dtype: DType
@@ -79,10 +79,10 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
     found = dtypes.as_dtype(array.dtype)
     if dtype is None:
         dtype = found if is_array else _narrowed(array, found)
-    elif array.size and found.kind not in _ACCEPTED_KINDS[dtype.kind]:
-        # An array is cast as NumPy would cast it, but never between text and numbers.
-        if not is_array or {found.kind, dtype.kind} & {"s", "h"}:
-            raise TypeError(f"{dtype.name} was expected, not {_abridged(value)} of type {found.name}")
+    # An array is cast as NumPy would cast it, but never between text and numbers.
+    is_cast = is_array and not {found.kind, dtype.kind} & {"s", "h"}
+    if array.size and not is_cast and found.kind not in _ACCEPTED_KINDS[dtype.kind]:
+        raise TypeError(f"{dtype.name} was expected, not {_abridged(value)} of type {found.name}")
     if dtype.kind == "s":
         return string_array(value), dtype
     with np.errstate(all="ignore"):

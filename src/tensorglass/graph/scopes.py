@@ -161,7 +161,7 @@ class ScopedGraph:
 
     @contextlib.contextmanager
     def container(self, container_name: str) -> Iterator[str]:
-        """Keep the state of new variables, queues and tables in a container that `Session.reset` can clear."""
+        """Name the container that holds the state of new variables, queues and tables."""
         with self.scopes.replaced(container=container_name):
             yield container_name
 

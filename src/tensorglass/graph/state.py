@@ -32,7 +32,7 @@ class Cell:
         return self.value
 
     def assign(self, value: np.ndarray) -> None:
-        """Copy `value` in. The array stays where it is unless the shape changes, so aliases see the change."""
+        """Copy `value` in. Unless the shape changes, the array stays where it is and aliases see it."""
         if self.value is not None and (self.value.shape, self.value.dtype) == (value.shape, value.dtype):
             self.value[...] = value
         else:

@@ -1,0 +1,56 @@
+"""Fills in a RunMetadata with what RunOptions asks for: each step's time, and each device's graph."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorglass.runtime.nodes import Node
+from tensorglass.runtime.plan import Plan
+from tensorglass.runtime.schedule import Step
+
+
+def run_recording(plan: Plan, feeds: Sequence[np.ndarray], options: Any, metadata: Any) -> list[np.ndarray]:
+    if options is None or metadata is None:
+        return plan.run(feeds)
+    metadata.Clear()
+    if options.output_partition_graphs:
+        _add_partition_graphs(plan, metadata)
+    if not options.trace_level:
+        return plan.run(feeds)
+    times: list[tuple[Step, float, float]] = []
+    results = plan.run(feeds, lambda *timed: times.append(timed))
+    _add_step_stats(times, metadata.step_stats)
+    return results
+
+
+def _add_partition_graphs(plan: Plan, metadata: Any) -> None:
+    graphs: dict[str, Any] = {}
+    for node in plan.subgraph.nodes:
+        if node.device not in graphs:
+            graphs[node.device] = metadata.partition_graphs.add()
+        graphs[node.device].node.add(
+            name=node.name, op=node.type, device=node.device, input=map(str, node.inputs)
+        )
+
+
+def _add_step_stats(times: Sequence[tuple[Step, float, float]], stats: Any) -> None:
+    epoch = time.time() - time.perf_counter()
+    by_device: dict[str, Any] = {}
+    for step, began, ended in times:
+        device = step.device if isinstance(step, Node) else step.enters[0].device
+        if device not in by_device:
+            by_device[device] = stats.dev_stats.add(device=device)
+        micros = round((ended - began) * 1e6)
+        by_device[device].node_stats.add(
+            node_name=step.name,
+            all_start_micros=round((epoch + began) * 1e6),
+            op_end_rel_micros=micros,
+            all_end_rel_micros=micros,
+            timeline_label=repr(step).partition(" -> ")[0]
+            if isinstance(step, Node)
+            else f"{step.name} = While()",
+        )
