@@ -63,6 +63,7 @@ def observe(tf, case):
     with tf.Graph().as_default() as graph:
         result = case(tf)
         nodes = node_lines(graph)
+        tf.no_op()  # a session refuses an empty graph
         with tf.Session() as session:
             for variable in graph.get_collection("variables") + graph.get_collection("local_variables"):
                 session.run(variable.initializer)
