@@ -109,6 +109,7 @@ if TYPE_CHECKING:
         keras as keras,
         lite as lite,
         nest as nest,
+        random as random,
         sparse as sparse,
         summary as summary,
     )
@@ -122,6 +123,19 @@ if TYPE_CHECKING:
         placeholder_with_default as placeholder_with_default,
         stop_gradient as stop_gradient,
     )
+    from tensorglass.ops.python import numpy_function as numpy_function, py_func as py_func
+    from tensorglass.ops.random.rejection import (
+        random_gamma as random_gamma,
+        random_poisson as random_poisson,
+    )
+    from tensorglass.ops.random.sampling import (
+        multinomial as multinomial,
+        random_normal as random_normal,
+        random_shuffle as random_shuffle,
+        random_uniform as random_uniform,
+        truncated_normal as truncated_normal,
+    )
+    from tensorglass.ops.random.seeds import get_seed as get_seed, set_random_seed as set_random_seed
     from tensorglass.proto import (
         AttrValue as AttrValue,
         ConfigProto as ConfigProto,

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         dtypes as dtypes,
         nest as nest,
         ops as ops,
+        random_ops as random_ops,
         sparse_tensor as sparse_tensor,
         sparse_tensor_py as sparse_tensor_py,
         summary as summary,
