@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,11 +27,21 @@ def call(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     else:
         with defaults.name_scope(name, None, _leaves(signature, given)) as scope:
             inputs = _inputs(definition, given, attrs)
-            op = defaults.get_default_graph().build(definition, scope[:-1], inputs, attrs)
+            with _beside_references(signature, inputs, attrs):
+                op = defaults.get_default_graph().build(definition, scope[:-1], inputs, attrs)
         outputs = op.outputs
     if len(signature.outputs) == 1:
         return list(outputs) if signature.outputs[0].is_list else outputs[0]
     return definition.result_type(*grouped(signature.outputs, outputs, attrs)) if signature.outputs else op
+
+
+def _beside_references(signature: Signature, inputs: list[Tensor], attrs: dict[str, Any]) -> Any:
+    """An op that takes a variable by reference has to run on that variable's device."""
+    if not any(arg.is_ref for arg in signature.inputs):
+        return contextlib.nullcontext()
+    owners = [tensor.op for tensor, dtype in zip(inputs, signature.input_dtypes(attrs)) if dtype.is_ref]
+    scopes = defaults.get_default_graph().scopes
+    return scopes.replaced(colocated=(*scopes.colocated, *owners), devices=())
 
 
 def _by_name(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:

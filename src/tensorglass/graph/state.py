@@ -11,6 +11,7 @@ import numpy as np
 
 from tensorglass.graph import errors
 from tensorglass.graph.attrs import FunctionRef
+from tensorglass.graph.dims import Dims
 
 State = TypeVar("State")
 
@@ -18,10 +19,11 @@ State = TypeVar("State")
 class Cell:
     """The storage of one variable. A reference edge or a resource handle carries the Cell itself."""
 
-    __slots__ = ("lock", "name", "value")
+    __slots__ = ("lock", "name", "shape", "value")
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, shape: Dims = None) -> None:
         self.name = name
+        self.shape = shape  # as declared, which the first assignment is checked against
         self.value: np.ndarray | None = None
         self.lock = threading.RLock()
 
