@@ -136,6 +136,34 @@ if TYPE_CHECKING:
         truncated_normal as truncated_normal,
     )
     from tensorglass.ops.random.seeds import get_seed as get_seed, set_random_seed as set_random_seed
+    from tensorglass.ops.state.assignment import (
+        assign as assign,
+        assign_add as assign_add,
+        assign_sub as assign_sub,
+        count_up_to as count_up_to,
+    )
+    from tensorglass.ops.state.scatter import (
+        scatter_add as scatter_add,
+        scatter_div as scatter_div,
+        scatter_max as scatter_max,
+        scatter_min as scatter_min,
+        scatter_mul as scatter_mul,
+        scatter_nd_add as scatter_nd_add,
+        scatter_nd_sub as scatter_nd_sub,
+        scatter_nd_update as scatter_nd_update,
+        scatter_sub as scatter_sub,
+        scatter_update as scatter_update,
+    )
+    from tensorglass.ops.state.variables import (
+        Variable as Variable,
+        VariableAggregation as VariableAggregation,
+        VariableSynchronization as VariableSynchronization,
+        disable_resource_variables as disable_resource_variables,
+        enable_resource_variables as enable_resource_variables,
+        is_variable_initialized as is_variable_initialized,
+        resource_variables_enabled as resource_variables_enabled,
+        variable_creator_scope as variable_creator_scope,
+    )
     from tensorglass.proto import (
         AttrValue as AttrValue,
         ConfigProto as ConfigProto,

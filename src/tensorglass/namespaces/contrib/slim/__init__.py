@@ -17,6 +17,10 @@ if TYPE_CHECKING:
         sparse_tensor_py as sparse_tensor_py,
         summary as summary,
         tensor_shape as tensor_shape,
+        variable_scope as variable_scope,
+        variables as variables,
+        vars_ as vars_,
+        vs as vs,
     )
 
 __getattr__, __dir__ = on_first_use(__name__)
