@@ -1,1 +1,1 @@
-"""Making, shaping, joining and indexing arrays."""
+"""Ops that move elements about without computing on them: shapes, fills, slices, joins and gathers."""
