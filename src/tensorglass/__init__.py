@@ -7,6 +7,25 @@ from tensorglass.namespaces.lazy import on_first_use
 from tensorglass.ops import catalog as _catalog, core as _core, operators as _operators
 
 if TYPE_CHECKING:
+    from tensorglass.api.platform.compat import (
+        COMPILER_VERSION as COMPILER_VERSION,
+        GIT_VERSION as GIT_VERSION,
+        GIT_VERSION as __git_version__,
+        GRAPH_DEF_VERSION as GRAPH_DEF_VERSION,
+        GRAPH_DEF_VERSION_MIN_CONSUMER as GRAPH_DEF_VERSION_MIN_CONSUMER,
+        GRAPH_DEF_VERSION_MIN_PRODUCER as GRAPH_DEF_VERSION_MIN_PRODUCER,
+        VERSION as VERSION,
+        disable_v2_behavior as disable_v2_behavior,
+        keep_v1_behavior as disable_control_flow_v2,
+        keep_v1_behavior as disable_tensor_equality,
+        keep_v1_behavior as disable_v2_tensorshape,
+        load_op_library as load_op_library,
+        refuse_v2_behavior as enable_control_flow_v2,
+        refuse_v2_behavior as enable_tensor_equality,
+        refuse_v2_behavior as enable_v2_behavior,
+        refuse_v2_behavior as enable_v2_tensorshape,
+    )
+    from tensorglass.api.platform.logging import get_logger as get_logger
     from tensorglass.autodiff.gradients import (
         UnconnectedGradients as UnconnectedGradients,
         gradients as gradients,
@@ -101,17 +120,23 @@ if TYPE_CHECKING:
         make_tensor_proto as make_tensor_proto,
     )
     from tensorglass.namespaces import (
+        app as app,
         compat as compat,
         contrib as contrib,
         dtypes as dtypes,
         errors as errors,
+        flags as flags,
         graph_util as graph_util,
         keras as keras,
         lite as lite,
+        logging as logging,
         nest as nest,
+        pywrap_tensorflow as pywrap_tensorflow,
         random as random,
+        raw_ops as raw_ops,
         sparse as sparse,
         summary as summary,
+        version as version,
     )
     from tensorglass.ops.core import (
         gated_tuple as tuple,

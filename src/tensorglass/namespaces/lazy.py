@@ -23,19 +23,20 @@ def exports(namespace: str) -> dict[str, tuple[str, str]]:
     tree = ast.parse(Path(inspect.getfile(sys.modules[namespace])).read_bytes())
     block = next(statement for statement in tree.body if isinstance(statement, ast.If))
     return {
-        alias.asname or alias.name: (statement.module or "", alias.name)
+        alias.asname or alias.name: (getattr(statement, "module", ""), alias.name)
         for statement in block.body
-        if isinstance(statement, ast.ImportFrom)
+        if isinstance(statement, (ast.Import, ast.ImportFrom))
         for alias in statement.names
     }
 
 
 def load(module_name: str, name: str) -> Any:
-    """What `from module_name import name` gives."""
-    module = importlib.import_module(module_name)
-    if module_name.startswith("tensorglass.namespaces") or not hasattr(module, name):
+    """What `from module_name import name` gives, or `import name` if there is no module."""
+    if not module_name:
+        return importlib.import_module(name)
+    if module_name.startswith("tensorglass.namespaces"):
         return importlib.import_module(f"{module_name}.{name}")
-    return getattr(module, name)
+    return getattr(__import__(module_name, fromlist=[name]), name)
 
 
 def on_first_use(namespace: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:

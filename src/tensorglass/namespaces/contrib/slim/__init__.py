@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         contrib_framework as contrib_framework,
         control_flow_ops as control_flow_ops,
         dtypes as dtypes,
+        logging as logging,
         nest as nest,
         ops as ops,
         random_ops as random_ops,

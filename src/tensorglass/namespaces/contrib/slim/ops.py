@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.platform.compat import (
+        keep_v1_behavior as disable_tensor_equality,
+        refuse_v2_behavior as enable_tensor_equality,
+    )
     from tensorglass.graph.composite import (
         IndexedSlices as IndexedSlices,
         convert_to_tensor_or_indexed_slices as convert_to_tensor_or_indexed_slices,

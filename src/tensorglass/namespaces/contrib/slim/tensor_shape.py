@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.platform.compat import (
+        keep_v1_behavior as disable_v2_tensorshape,
+        refuse_v2_behavior as enable_v2_tensorshape,
+    )
     from tensorglass.graph.shapes import (
         Dimension as Dimension,
         TensorShape as TensorShape,
