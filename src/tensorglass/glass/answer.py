@@ -68,15 +68,19 @@ class Answer:
 
     def show(self, console: Console | None = None) -> None:
         """Print the hops as a tree, then the excerpts and the notes."""
-        from rich.console import Console
-
-        console = console or Console()
-        if not console.is_terminal:
-            console.width = max(
-                console.width, 200
-            )  # a pipe has no width, and a folded path cannot be grepped
+        console = console or terminal()
         for part in _parts(self):
             console.print(part)
+
+
+def terminal() -> Console:
+    """A console for standard output that takes all text literally."""
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 200)  # a pipe has no width, and a folded path cannot be grepped
+    return console
 
 
 def printable(text: str) -> str:
@@ -99,10 +103,10 @@ def _parts(answer: Answer) -> Iterator[RenderableType]:
     if answer:
         yield _tree(answer)
     else:
-        yield _text((f"Nothing is named {answer.query}.", "bold"))
+        yield _text((f"Nothing found for {answer.query}.", "bold"))
     for hop in answer.excerpts:
         yield ""
-        yield _text((hop.symbol, "bold"), (hop.device, "yellow"), (f"{hop.path}:{hop.line}", "cyan"))
+        yield _text((hop.symbol, "bold"), (f"{hop.path}:{hop.line}", "cyan"))
         yield _excerpt(answer.root / hop.path, hop)
     lists = {"Reached from": answer.callers, "Nearest names": answer.suggestions}
     notes = [f"{title}: {listing(names)}" for title, names in lists.items() if names] + answer.notes

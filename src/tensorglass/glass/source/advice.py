@@ -17,9 +17,8 @@ def add_advice(index: Index, answer: Answer) -> None:
         op = answer.ops[0]
         hops = [hop for hop in answer.hops if hop.op == op and hop.built]
         arithmetic = {device: found for device in ("CPU", "GPU") if (found := _arithmetic(hops, device))}
-        answer.excerpts = list(
-            {(found[0].path, found[0].line): found[0] for found in reversed(arithmetic.values())}.values()
-        )[::-1]
+        first = {(found[0].path, found[0].line): found[0] for found in arithmetic.values()}
+        answer.excerpts = list(first.values())
         answer.notes += [*_missing_wrapper(index, hops), *_how_to_change(index, op, arithmetic)]
     elif answer.ops:
         answer.notes += _missing_wrapper(index, answer.hops)
@@ -53,6 +52,6 @@ def _how_to_change(index: Index, op: str, arithmetic: dict[str, list[Hop]]) -> I
     if arithmetic:
         rules = "tensorflow/tools/pip_package/BUILD"
         has_wheel_rule = rules in tree.files and 'name = "wheel"' in tree.read(rules)
-        cuda = " --config=cuda" if "GPU" in arithmetic else ""
-        package = "wheel" if has_wheel_rule else "build_pip_package"
-        yield f"Then rebuild and reinstall the package: bazel build{cuda} //tensorflow/tools/pip_package:{package}"
+        flags = " --config=cuda" if "GPU" in arithmetic else ""
+        rule = "wheel" if has_wheel_rule else "build_pip_package"
+        yield f"Then rebuild and reinstall: bazel build{flags} //tensorflow/tools/pip_package:{rule}"

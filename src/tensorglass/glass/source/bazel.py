@@ -1,12 +1,12 @@
 """Reading BUILD files, whose syntax is Python's."""
 
 import ast
+import fnmatch
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
-from tensorglass.glass.source.python.syntax import parse
+from tensorglass.glass.source.python.syntax import parse, strings
 from tensorglass.glass.source.tree import BUILD_FILES, Tree
 
 
@@ -18,19 +18,15 @@ class Rule:
     name: str
     path: str
     line: int
-    attributes: dict[str | None, ast.expr]
+    attributes: dict[str | None, list[str]]  # the strings in each, whatever `select` or `glob` they stand in
 
     @property
     def package(self) -> str:
         return posixpath.dirname(self.path)
 
     def strings(self, *attributes: str) -> list[str]:
-        """Every string in these attributes, whatever `select` or `glob` it stands in."""
-        values = (self.attributes[name] for name in attributes if name in self.attributes)
-        constants = (
-            node.value for value in values for node in ast.walk(value) if isinstance(node, ast.Constant)
-        )
-        return [constant for constant in constants if isinstance(constant, str)]
+        """Every string in these attributes."""
+        return [string for name in attributes for string in self.attributes.get(name, ())]
 
 
 class Packages:
@@ -51,9 +47,9 @@ class Packages:
         for statement in parse(self._tree, path).body:
             match statement:
                 case ast.Expr(value=ast.Call(func=ast.Name(id=kind), keywords=keywords)):
-                    attributes = {keyword.arg: keyword.value for keyword in keywords}
-                    if isinstance(name := attributes.get("name"), ast.Constant):
-                        yield Rule(kind, str(name.value), path, statement.lineno, attributes)
+                    attributes = {keyword.arg: _all_strings(keyword.value) for keyword in keywords}
+                    if names := attributes.get("name"):
+                        yield Rule(kind, names[0], path, statement.lineno, attributes)
 
     def op_sources(self, label: str, package: str, depth: int = 2) -> Iterator[str]:
         """The files that an op library is compiled from. `label` is relative to `package`."""
@@ -65,12 +61,8 @@ class Packages:
             yield from (f"{package}/ops/{stem}.cc", f"{package}/{stem}.cc")
             return
         for source in rule.strings("srcs"):
-            pattern = f"{package}/{source}".replace("**/", "")
-            yield from (
-                (path for path in self._tree.files if fnmatchcase(path, pattern))
-                if "*" in source
-                else [pattern]
-            )
+            path = f"{package}/{source}".replace("**/", "")
+            yield from fnmatch.filter(self._tree.files, path) if "*" in source else [path]
         for dependency in rule.strings("deps", "actual") if depth else []:
             if dependency.endswith(("_op_lib", "_ops", "_op")):
                 yield from self.op_sources(dependency, package, depth - 1)
@@ -85,3 +77,7 @@ class Packages:
         owners = [rule for rule in libraries if name in rule.strings("srcs")]
         owners += [rule for rule in libraries if name.startswith(tuple(rule.strings("prefix")))]
         return f"//{package}:{owners[0].name}" if owners else None
+
+
+def _all_strings(value: ast.expr) -> list[str]:
+    return strings(*(node for node in ast.walk(value) if isinstance(node, ast.Constant)))

@@ -11,7 +11,7 @@ UPSTREAM = "tensorflow/tensorflow"
 
 
 def link_base(tree: Tree) -> str:
-    """The address of the tree on GitHub: at its commit or, for an archive or a wheel, at its release's tag."""
+    """The tree's address on GitHub: at its commit or, for an archive or a wheel, at its release's tag."""
     revision = _git(tree, "rev-parse", "--verify", "HEAD") or (tree.version and f"v{tree.version}")
     if not revision:
         raise SourceError(f"--links needs a commit or a version, and {tree.folder} records neither")

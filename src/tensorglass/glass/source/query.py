@@ -9,6 +9,7 @@ from tensorglass.glass.source.index import Index
 from tensorglass.glass.source.python.catalog import Binding, by_prominence
 from tensorglass.glass.source.python.facts import module_name
 from tensorglass.glass.source.python.names import Target
+from tensorglass.glass.source.words import stems
 
 REGISTRATION_LINES = 3  # a registration or a rule is recorded by one line, but spreads this far around it
 
@@ -25,6 +26,10 @@ def find(index: Index, query: str) -> Answer:
     answer.query = query
     if not answer and not place:
         answer.suggestions = _nearest(index, name)
+    if (package := re.match(r"tf\.(estimator|keras)\.", name)) and not _public(index, name):
+        answer.notes.append(
+            f"If tf.{package[1]} is a separate package in this release, what runs is not here."
+        )
     return answer
 
 
@@ -98,8 +103,10 @@ def _meanings(index: Index, head: str, attributes: list[str]) -> Iterator[tuple[
         packages = ["tensorflow"] if index.catalog["v1"] else ["tensorflow", "tensorflow.python"]
         yield from ((Target(package), rest) for package in packages if rest)
         if rest[:1] == ("keras",) and not any(public.startswith("keras.") for public in index.catalog["v2"]):
-            modules = index.records["defined"].get(rest[-1], [])  # a copy of old Keras, which exports nothing
-            yield from ((Target(module, rest[-1]), ()) for module in modules if ".keras." in module)
+            # Keras has left the tree, but for an old copy that exports nothing.
+            modules = [module for module in index.records["defined"].get(rest[-1], []) if ".keras." in module]
+            modules.sort(key=lambda module: "v1" in module)
+            yield from ((Target(module, rest[-1]), ()) for module in modules)
         return
     for module in by_prominence(names.generated):
         if head.lstrip("_") in names.generated[module] or f"_{head}" in names.generated[module]:
@@ -146,17 +153,26 @@ def _python_chain(index: Index, binding: Binding, owner: Target | None = None) -
         return Answer("", list(names.generated[target.module].values()), kind="module")
     if not target.name:
         path = names.paths.get(target.module)
-        return Answer("", hops=[Hop("python", path, 1, symbol=target.module)] if path else [], kind="module")
+        whole = [Hop("python", path, 1, symbol=target.module)] if path else []
+        return Answer("", hops=named_at or whole, kind="module")
     reach = index.calls.reach(target, owner)
     chain = [index.python_hop(step) for step in dict.fromkeys([target, *reach.route]) if not step.op]
-    answer = Answer("", list(reach.ops), chain[:1] + named_at + chain[1:])
+    answer = Answer("", _namesakes_first(list(reach.ops), target.name), chain[:1] + named_at + chain[1:])
     if reach.is_cut:
         answer.notes.append("These are the nearest ops. Helpers further down can create more.")
     return answer
 
 
+def _namesakes_first(ops: list[str], name: str) -> list[str]:
+    """Put the ops that are named like the definition first: MatMul, then BatchMatMul, for `matmul`."""
+    letters = name.replace("_", "").lower()
+    namesakes = [op for op in ops if letters in op.lower() or stems(op) & stems(name)]
+    namesakes.sort(key=lambda op: (-len(stems(op) & stems(name)), len(op)))
+    return list(dict.fromkeys(namesakes + ops))
+
+
 def _cpp_name(index: Index, name: str) -> Answer:
-    """Backward from a class, a function or `Class::method`, with or without namespaces and template arguments."""
+    """Backward from a class, a function or `Class::method`. Namespaces and template arguments are optional."""
     parts = re.sub(r"<.*>", "", name).split("::")
     places = [(path, *place) for path, found in index.records["cpp"].items() for place in found]
     for wanted in ("::".join(parts[-2:]), parts[-1], *parts[-2:-1]):
@@ -226,6 +242,6 @@ def _nearest(index: Index, name: str) -> list[str]:
     publics = {f"tf.{public}" for table in (index.catalog["v1"], index.catalog["v2"]) for public in table}
     wrappers = {function for functions in index.names.generated.values() for function in functions}
     last = "." + name.rpartition(".")[2]
-    moved = sorted(public for public in publics if public.endswith(last))
+    moved = sorted(public for public in publics if public.endswith(last) or public.startswith(name + "."))
     known = publics if "." in name else index.ops | wrappers
     return list(dict.fromkeys(moved + difflib.get_close_matches(name[:100], known, 5)))[:5]

@@ -1,4 +1,4 @@
-"""The index's file: a zip of JSON records, so that a query reads only what it needs, and each is checksummed."""
+"""The index's file: a zip of JSON records, so that each is read alone and has a checksum."""
 
 import hashlib
 import json

@@ -87,7 +87,7 @@ def _find_registrations(files: Files, track: Track) -> list[Registration]:
 
 
 def _ops_made_in_loops(tree: Tree, ops: list[str], known: list[Registration]) -> Iterator[Registration]:
-    """Place each op that has an ApiDef but no REGISTER_OP at a direct call to the registry in a file of its topic."""
+    """Place ops with an ApiDef but no REGISTER_OP at a call to the registry, in a file of their topic."""
     calls = {}
     for path in {found.unit for found in known if found.role == "op"} if ops else ():
         before, call, _ = tree.read(path).partition("OpRegistry::Global()->Register(")
@@ -129,9 +129,10 @@ def _runs_on_host(found: Registration) -> bool:
 
 
 def _representatives(kernels: list[Registration]) -> list[Registration]:
-    """One registration of each class to follow: built, on the device itself and for float, where there is a choice."""
+    """One registration of each class to follow: by choice built, on the device itself, and for float."""
     ranked = sorted(
-        kernels, key=lambda found: (not found.built, _runs_on_host(found), "float" not in found.kernel)
+        kernels,
+        key=lambda found: (not found.built, _runs_on_host(found), "float" not in found.kernel.lower()),
     )
     chosen: dict[str, Registration] = {}
     for found in ranked:
@@ -157,7 +158,7 @@ def _kernel_hops(library: Library, kernels: list[Registration], trails: Trails) 
         classes.append(_hop("kernel", kernel, found) if kernel else _generated_kernel(found))
         if not (functors and _runs_on_host(found)):
             functors += (_hop("functor", definition, found) for definition in route.functors(found.op))
-    return _distinct(classes)[:MAX_FUNCTORS] + _distinct(functors)[: MAX_FUNCTORS + 2]
+    return _distinct(classes)[:MAX_FUNCTORS] + _distinct(functors)[:MAX_FUNCTORS]
 
 
 def _kernel_definition(route: Walk) -> Definition | None:
@@ -173,7 +174,7 @@ def _generated_kernel(found: Registration) -> Hop:
 
 
 def _mlir_template(tree: Tree, found: Registration) -> Iterator[Hop]:
-    """The arithmetic of a kernel that MLIR generates. An aliased kernel's class names the op that it borrows."""
+    """The arithmetic of a kernel that MLIR generates, whose class is named for the op that it runs."""
     borrowed = found.kernel.removeprefix("Mlir").partition(found.device or "GPU")[0]
     path = f"{posixpath.dirname(found.unit)}/op_definitions/{snake_case(borrowed)}.mlir.tmpl"
     if path in tree.files:

@@ -58,7 +58,7 @@ def read_api_defs(tree: Tree) -> dict[str, ApiDef]:
             text = tree.read(path)
             if op := re.search(r'graph_op_name: "(\w+)"', text):
                 api_def = api_defs.setdefault(op[1], ApiDef(endpoints=[Endpoint(snake_case(op[1]), True)]))
-                if visibility := re.search(r"^\s*visibility: (\w+)", text, re.MULTILINE):
+                if visibility := re.search(r"\bvisibility: ([A-Z]+)", text):
                     api_def.visibility = visibility[1]
                 if folder == "python_api":
                     default = Endpoint(snake_case(op[1]), "deprecation_version" not in text, path, 2)

@@ -51,8 +51,8 @@ class Definition:
 
     @cached_property
     def device(self) -> str | None:
-        """The one device that it is written for, going by its signature or else its file."""
-        devices = devices_in(self.head)
+        """The one device that it is written for, going by its signature, its name or its file."""
+        devices = devices_in(self.head) or {word.upper() for word in re.findall("[CG](?:PU|pu)", self.name)}
         if len(devices) == 1:
             return devices.pop()
         return "GPU" if ".cu." in self.path or "__global__" in self.head else None

@@ -36,7 +36,7 @@ class Piece(NamedTuple):
 
     @property
     def is_main_reading(self) -> bool:
-        """True for just one branch of each conditional, so that braces pair up: the built one, or the first."""
+        """True for one branch of each conditional, so that braces pair up: the built one, or the first."""
         return all((conditional.taken or 0) == branch for conditional, branch in self.branches)
 
 

@@ -18,7 +18,7 @@ from tensorglass.glass.source.words import stems
 
 MAX_DEPTH = 4
 MAX_STEPS = 120
-MAX_FUNCTORS = 5
+MAX_FUNCTORS = 6
 
 # Folders that serve every kernel, and so explain none.
 _PLUMBING = re.compile(
@@ -29,6 +29,8 @@ _HOUSEKEEPING = re.compile(
     r"(?i)valid|check|verify|shape|dimension|param|autotune|^init|^parse|^get|^is|^can|^should|^maybe|lock|helper$"
 )
 _DOES_WORK = re.compile(r"operator\s*\(\)|\b([Ll]aunch|[Rr]un|[Cc]ompute|Calculate|Reduce|Apply|Do)\w*\s*\(")
+_STUB = re.compile(r"[^{]*\{\s*return false;\s*\}\s*\}")  # the fallback of an optional fast path
+_DECLARED = re.compile(r"\b(?:struct|class|void|Status|bool)\s+(\w+)")
 _FILLER_WORDS = stems("op kernel functor base impl cpu gpu launch internal")
 _USE = re.compile(r"(?<![\w.])(?<!->)(?:(\w+)::)?(\w+)\b(?!::\w+(?:::|<))\s*(<)?")
 
@@ -39,7 +41,7 @@ class Step(NamedTuple):
     definition: Definition
     bindings: dict[str, Term]
     depth: int  # 0 for the kernel class and its bases
-    is_argument: bool = False  # whether the registration names it as a template argument
+    user: Definition | None  # None for the kernel class, and for the template arguments of its registration
 
 
 class Library:
@@ -49,10 +51,14 @@ class Library:
         self.files = files
         self.named: dict[str, list[Definition]] = defaultdict(list)
         self._uses: dict[Definition, list[Term]] = {}
-        self._declaring: dict[tuple[str, str], bool] = {}
+        self._declared_in: dict[str, set[str]] = defaultdict(set)
         for path in sorted(self._relevant_files(set(units))):
-            for definition in scan(files.code(path), path):
+            code = files.code(path)
+            for definition in scan(code, path):
                 self.named[definition.name].append(definition)
+            if path.endswith(".h") and not _PLUMBING.search(path):
+                for name in _DECLARED.findall(code):
+                    self._declared_in[name].add(path)
 
     def _relevant_files(self, units: set[str]) -> set[str]:
         everything = self.files.tree.files
@@ -76,26 +82,17 @@ class Library:
     def candidates(self, term: Term, unit: str, user: str) -> list[Definition]:
         """What `term` can mean in the file `user`, as part of `unit`: by includes, or through the linker."""
         named = [found for found in self.named.get(term.name, ()) if _is_in_scope(found, term)]
-        seen = self.files.visible(unit), self.files.visible(user)
+        in_unit, in_user = self.files.visible(unit), self.files.visible(user)
+        included = {found for found in named if found.path in in_unit or found.path in in_user}
+        headers = [path for path in self._declared_in[term.name] if path in in_unit or path in in_user]
+        declared = {found.namespaces for found in included if found.is_declaration}
         return [
             found
             for found in named
-            if any(found.path in visible or self._links(found, visible) for visible in seen)
+            if found in included
+            or found.namespaces in declared
+            or any(header in self.files.visible(found.path) for header in headers)
         ]
-
-    def _links(self, definition: Definition, visible: dict[str, None]) -> bool:
-        """Whether a header that both sides include declares the definition."""
-        headers = self.files.visible(definition.path)
-        return any(self._declares(header, definition.name) for header in headers if header in visible)
-
-    def _declares(self, header: str, name: str) -> bool:
-        if (header, name) not in self._declaring:
-            texts = [] if _PLUMBING.search(header) else [piece.text for piece in self.files.pieces(header)]
-            self._declaring[header, name] = any(
-                name in text and re.search(rf"\b(struct|class|void|Status|bool)\s+{name}\b", text)
-                for text in texts
-            )
-        return self._declaring[header, name]
 
 
 @dataclass
@@ -114,47 +111,57 @@ class Walk:
             return len(words & topic) / max(len(words), 1)
 
         working = [step for step in self.steps if step.depth and _does_arithmetic(step)]
-        chosen = [step for step in working if step.is_argument or affinity(step) >= 1 / 3]
+        chosen = [step for step in working if step.user is None or affinity(step) >= 1 / 3]
         chosen += [step for step in working if "__global__" in step.definition.head and step.depth <= 2]
         chosen = chosen or [step for step in working if step.depth == 1 and _is_functor(step.definition)]
-        chosen.sort(key=lambda step: (not step.is_argument, step.depth, -affinity(step)))
-        return list(dict.fromkeys(step.definition for step in chosen))[:MAX_FUNCTORS]
+        chosen.sort(key=lambda step: (step.user is not None, step.depth, -affinity(step)))
+        found = (definition for step in chosen for definition in _with_delegates(step.definition, working))
+        return list(dict.fromkeys(found))[:MAX_FUNCTORS]
+
+
+def _with_delegates(definition: Definition, working: list[Step]) -> Iterator[Definition]:
+    """A definition and, if it only hands the work on to one or two others, those too."""
+    yield definition
+    delegates = [step.definition for step in working if step.user is definition]
+    if len(delegates) <= 2:
+        for delegate in delegates:
+            if _is_functor(delegate):
+                yield from _with_delegates(delegate, working)
 
 
 def walk(library: Library, kernel: Term, device: str, unit: str) -> Walk:
     """Follow a kernel class through its bases, its template arguments and the names in its methods."""
-    steps: dict[Definition, Step] = {}
+    steps: list[Step] = []
+    seen: set[Definition] = set()
 
-    def visit(term: Term, user: str, depth: int, is_argument: bool = False) -> None:
-        candidates = library.candidates(term, unit, user)
-        if depth or steps:
-            candidates = [found for found in candidates if not _PLUMBING.search(found.path)]
-        for definition, bindings in _instantiate(term, candidates, device):
-            if definition not in steps and len(steps) < MAX_STEPS:
-                steps[definition] = Step(definition, bindings, depth, is_argument)
-                queue.append(steps[definition])
+    def visit(term: Term, user: Definition | None, depth: int) -> None:
+        candidates = library.candidates(term, unit, user.path if user else unit)
+        own = [found for found in candidates if found.device in (None, device)]
+        if term is kernel:
+            own = own or candidates  # a class for the CPU can be registered for the GPU
+        else:
+            own = [found for found in own if not _PLUMBING.search(found.path)]
+        for definition, bindings in _instantiate(term, own):
+            if definition not in seen and len(steps) < MAX_STEPS:
+                seen.add(definition)
+                steps.append(Step(definition, bindings, depth, user))
                 for base in definition.bases:
-                    visit(substitute(base, bindings), definition.path, depth + is_argument)
+                    visit(substitute(base, bindings), definition, depth)
 
-    queue: list[Step] = []
-    visit(kernel, unit, 0)
+    visit(kernel, None, 0)
     for argument in kernel.arguments:
-        visit(argument, unit, 1, is_argument=True)
-    for definition, bindings, depth, _ in queue:
-        if depth < MAX_DEPTH:
-            for use in library.uses(definition):
-                if use.name not in bindings:
-                    visit(substitute(use, bindings), definition.path, depth + 1)
-    return Walk(kernel, queue)
+        visit(argument, None, 1)
+    for definition, bindings, depth, _ in steps:  # the list grows as we go
+        for use in library.uses(definition) if depth < MAX_DEPTH else ():
+            if use.name not in bindings:
+                visit(substitute(use, bindings), definition, depth + 1)
+    return Walk(kernel, steps)
 
 
-def _instantiate(
-    term: Term, candidates: list[Definition], device: str
-) -> Iterator[tuple[Definition, dict[str, Term]]]:
-    """The candidates for this device that fit `term` most closely, each with its template's bindings."""
-    own_code = [found for found in candidates if found.device in (None, device)]
+def _instantiate(term: Term, candidates: list[Definition]) -> Iterator[tuple[Definition, dict[str, Term]]]:
+    """The candidates that fit `term` most closely, each with its template's bindings."""
     fits = []
-    for definition in own_code:
+    for definition in candidates:
         bindings = dict.fromkeys(definition.parameters, UNKNOWN)
         patterns = definition.specialization or tuple(map(Term, definition.parameters))
         pinned = match(patterns, term.arguments, definition.parameters, bindings)
@@ -180,10 +187,10 @@ def _is_functor(definition: Definition) -> bool:
 
 def _does_arithmetic(step: Step) -> bool:
     definition = step.definition
-    if definition.kind == "alias" or definition.is_declaration:
+    if definition.kind == "class" and step.user is None and "functor" in definition.namespaces:
+        return True  # the registration names it, and its methods may come from a macro or a base
+    if definition.kind == "alias" or definition.is_declaration or _STUB.fullmatch(definition.body):
         return False
-    if step.is_argument:
-        return definition.kind == "class" and bool(definition.bases or _DOES_WORK.search(definition.body))
     if definition.kind == "class":
         return bool(_DOES_WORK.search(definition.body)) and "{" in definition.body
     if definition.kind == "method":

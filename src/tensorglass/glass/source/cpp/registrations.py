@@ -18,11 +18,17 @@ PRIMITIVES = {
     "REGISTER_XLA_OP": "xla",
 }
 
-_MACRO_NAME = re.compile(r"\b[A-Z][A-Z_]\w*")
+_MACRO_NAME = re.compile(r"\b_?[A-Z][A-Z_]\w*")
 _PARENTHESIS = re.compile(rf"[()]|{LITERAL}")
 _OPENING = re.compile(r"\s*\(")
 _TYPE_CONSTRAINT = re.compile(r'TypeConstraint(?:<([^"]*)>)?\("(\w+)"([^)]*)\)')
-_DTYPE_SPELLINGS = {"tstring": "string", "resourcehandle": "resource", "int": "int32"}
+_DTYPE_SPELLINGS = {
+    "tstring": "string",
+    "resourcehandle": "resource",
+    "int": "int32",
+    "complex<float>": "complex64",
+    "complex<double>": "complex128",
+}
 
 
 @dataclass
@@ -181,7 +187,7 @@ def _type_constraints(builder: str) -> dict[str, list[str]]:
     """The dtypes that a builder allows for each attr, as `DT_` names in lower case."""
     types: dict[str, list[str]] = {}
     for cpp_type, attr, listed in _TYPE_CONSTRAINT.findall(builder):
-        names = re.findall(r"\bDT_(\w+)", cpp_type + listed) or re.findall(r"\w+", cpp_type)[-1:]
+        names = re.findall(r"\bDT_(\w+)", cpp_type + listed) or re.findall(r"[\w<>]+", cpp_type)[-1:]
         for name in (name.lower().removesuffix("_t") for name in names):
             types.setdefault(attr, []).append(_DTYPE_SPELLINGS.get(name, name))
     return types

@@ -34,15 +34,17 @@ def by_prominence(modules: Iterable[str]) -> list[str]:
 
 
 def build_catalog(names: Names, endpoints: Iterable[tuple[str, bool, Binding]]) -> Catalog:
-    """Gather the tables. `endpoints` are the names exported straight from ops, each with whether version 2 has it."""
+    """Gather the tables. `endpoints` are exported straight from ops, some in version 2 as well."""
     catalog = Catalog(v1={}, v2={}, attached={}, gradients={}, subclasses=[])
     subclasses: dict[Triple, list[Triple]] = defaultdict(list)
     for module in by_prominence(names.paths):
         facts = names.facts(module)
-        for name, old, new in facts["exports"]:
-            if target := names.resolve(module, name):
-                for table, publics in ((catalog["v1"], old), (catalog["v2"], new)):
-                    table.update({public: Binding(target) for public in publics if public not in table})
+        for name, old, new, line in facts["exports"]:
+            # What has no source here, such as a protobuf message, is found at its export.
+            target = names.resolve(module, name)
+            binding = Binding(target) if target else Binding(Target(module), names.paths[module], line)
+            for table, publics in ((catalog["v1"], old), (catalog["v2"], new)):
+                table.update({public: binding for public in publics if public not in table})
         for owner, method, function, line in facts["operators"]:
             if target := names.resolve(module, function):
                 key = f"{owner.rpartition('.')[2]}.{method}"

@@ -24,10 +24,10 @@ class Definition(TypedDict):
 class Facts(TypedDict):
     """One module. Names in it are as written there, unless they start with ABSOLUTE."""
 
-    definitions: dict[str, Definition]  # by name, or `Class.name`
+    definitions: dict[str, Definition]  # by `name`, `Class.name`, or `factory()` for the function it returns
     aliases: dict[str, str]
     stars: list[str]
-    exports: list[tuple[str, list[str], list[str]]]  # name, its public names in version 1, and in version 2
+    exports: list[tuple[str, list[str], list[str], int]]  # name, public names in versions 1 and 2, line
     gradients: list[tuple[str, str]]  # op, function
     operators: list[tuple[str, str, str, int]]  # class, method, function, line
 
@@ -100,8 +100,13 @@ class _Reader:
             self.block(node.body, name + ".")
         elif not any((dotted(decorator) or "").endswith(".setter") for decorator in node.decorator_list):
             definition = self._add(name, "function", node, node)
-            if isinstance(node.body[-1], ast.Raise) and len(node.body) <= 2:
+            if all(map(_does_nothing, node.body)):
                 definition["abstract"] = True
+            match node.body[-2:]:
+                case [ast.FunctionDef() as inner, ast.Return(value=ast.Name(id=result))] if (
+                    result == inner.name
+                ):
+                    self._add(f"{name}()", "function", inner, inner)
         for decorator in node.decorator_list:
             self._decorate(decorator, name)
 
@@ -112,7 +117,7 @@ class _Reader:
         function, arguments = dotted(decorator.func) or "", strings(*decorator.args)
         if function.endswith("_export"):
             old = [strings(keyword.value) for keyword in decorator.keywords if keyword.arg == "v1"]
-            self.facts["exports"].append((name, old[0] if old else arguments, arguments))
+            self.facts["exports"].append((name, old[0] if old else arguments, arguments, decorator.lineno))
         elif function.endswith("RegisterGradient") and arguments:
             self.facts["gradients"].append((arguments[0], name))
 
@@ -145,6 +150,8 @@ class _Reader:
         match call.func:
             case ast.Call() if names:
                 self._decorate(call.func, names[0])
+            case ast.Call() if call.args and isinstance(call.args[0], ast.Call):
+                self._decorate(call.func, f"{dotted(call.args[0].func)}()")
             case ast.Attribute(attr="export_constant") if texts:
                 self._decorate(call.func.value, texts[-1])
             case ast.Attribute(attr="_override_operator") if names and texts:
@@ -157,6 +164,11 @@ class _Reader:
                 owner = names[1] if len(names) > 1 else "Tensor"
                 for method in (f"__{texts[0]}__", f"__r{texts[0]}__"):
                     self.facts["operators"].append((owner, method, names[0], call.lineno))
+
+
+def _does_nothing(statement: ast.stmt) -> bool:
+    is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_docstring or isinstance(statement, ast.Raise)
 
 
 def _wrapped_name(node: ast.expr) -> list[str]:

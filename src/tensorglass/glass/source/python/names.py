@@ -1,6 +1,7 @@
 """Resolving a name across modules, through imports, aliases, star imports and base classes."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from tensorglass.glass.source.python.facts import Definition, Facts
@@ -30,6 +31,14 @@ class Names:
         self._packages = {name.rsplit(".", up)[0] for name in (*paths, *generated) for up in range(1, 8)}
         self._members: dict[tuple[Target, str], Target | None] = {}
         self._lineages: dict[Target, list[Target]] = {}
+
+    @cached_property
+    def wrappers(self) -> dict[str, Target]:
+        """A wrapper of each op that has one."""
+        modules = self.generated.items()
+        return {
+            op: Target(module, name, op) for module, functions in modules for name, op in functions.items()
+        }
 
     def facts(self, module: str) -> Facts:
         return self._facts(self.paths[module])
@@ -92,9 +101,8 @@ class Names:
         if module in self.generated:
             functions = self.generated[module]
             # Which wrappers get an underscore has changed between releases.
-            spelling = next(
-                (form for form in (name, "_" + name, name[1:] * (name[0] == "_")) if form in functions), None
-            )
+            spellings = (name, "_" + name, name.removeprefix("_"))
+            spelling = next((form for form in spellings if form in functions), None)
             return Target(module, spelling, functions[spelling]) if spelling else None
         if module in self.paths and (found := self._written(module, name)):
             return found

@@ -8,18 +8,25 @@ from typing import NamedTuple
 
 from tensorglass.glass.source.python.facts import Definition
 from tensorglass.glass.source.python.names import Names, Target
-from tensorglass.glass.source.python.uses import CALLED, MENTIONED, PARAMETER, RETURNED
+from tensorglass.glass.source.python.uses import ARRAY, MENTIONED, OP_TYPE, PARAMETER, RETURNED
 
 # Through helpers, almost any function reaches hundreds of ops. So all ops within NEAR are reported,
-# and those out to FAR only until there are ENOUGH. A step costs RETURNED, CALLED or MENTIONED.
-NEAR, FAR, ENOUGH = 4, 16, 13
+# and those out to FAR only until there are ENOUGH.
+NEAR, FAR, ENOUGH = 12, 40, 13
 
+# What a step adds to the distance.
+RESULT = 1  # to a call whose result is returned, or to a wrapper
+OWN_HELPER = 2  # to a private function of the same module
+OPERATOR = 4
+OTHER_CALL = 6
+DOUBTFUL = 10  # to an operator on what may be a plain number, or to a check of the arguments
+
+_CHECKS = re.compile(r"(?i)assert|^_?(check|validate|verify)")
 # Argument conversion, scopes, dispatch and the like: entered only when the question is about them.
 _PLUMBING = re.compile(
     r"tensorflow\.python\.(framework|eager|util|platform|autograph|distribute|types|client)\b"
 )
 _CONVERSIONS = ("convert_to_tensor", "convert_to_tensor_v2", "constant")
-_PLUMBING_OPS = ("Const",)
 
 
 class Node(NamedTuple):
@@ -27,6 +34,7 @@ class Node(NamedTuple):
 
     target: Target
     owner: Target | None = None
+    only_result: bool = False  # inside an operator, whose rarer branches are not the caller's doing
 
 
 class Reach(NamedTuple):
@@ -57,7 +65,7 @@ class CallGraph:
         while queue:
             distance, _, node, parent = heapq.heappop(queue)
             op = node.target.op
-            if node in parents or op in ops or op in _PLUMBING_OPS:
+            if node in parents or op in ops or (op == "Const" and not home):
                 continue
             parents[node] = parent
             if op and distance > NEAR and len(ops) >= ENOUGH:
@@ -88,7 +96,7 @@ class CallGraph:
         return starts + [override for node in starts for override in self._overrides(node)]
 
     def _overrides(self, node: Node) -> Iterator[Node]:
-        """For a method that only raises, the subclasses' versions."""
+        """For a method that is left to subclasses, their versions in the same package."""
         definition, owner = self._names.definition(node.target), self._class_of(node.target)
         if definition and definition.get("abstract") and owner:
             for subclass in self._subclasses.get(owner, []):
@@ -109,37 +117,52 @@ class CallGraph:
         return self._edges[node]
 
     def _used(self, node: Node, definition: Definition) -> Iterator[tuple[int, Node]]:
-        for name, cost in definition["uses"].items():
+        for name, how in definition["uses"].items():
             callee = self._resolve(node, name)
-            if callee is None or not callee.target.name:
+            if callee is None or not callee.target.name or (node.only_result and how != RETURNED):
                 continue
+            callee = callee._replace(only_result=node.only_result)
+            cost = RESULT if self._is_hook(node, callee) else _cost(node.target, callee.target, how)
             if not self._names.is_class(callee.target):
                 yield cost, callee
-            elif cost != MENTIONED and (constructor := self._names.member(callee.target, "__init__")):
-                yield cost, Node(constructor, callee.target)
+            elif how != MENTIONED and (constructor := self._names.member(callee.target, "__init__")):
+                callee = Node(constructor, callee.target)
+                yield from ((cost, version) for version in (callee, *self._overrides(callee)))
+
+    def _is_hook(self, caller: Node, callee: Node) -> bool:
+        """Whether a base class calls a method that the class of `self` itself supplies."""
+        owner = caller.owner
+        return owner is not None and self._class_of(callee.target) == owner != self._class_of(caller.target)
 
     def _operated(self, node: Node, definition: Definition) -> Iterator[tuple[int, Node]]:
         """Tensor's operators, where an operand looks like a tensor. A bare parameter only may be one."""
         for method, origins in definition.get("operators", {}).items():
-            if method not in self._operators:
+            if method not in self._operators or node.only_result:
                 continue
-            if any(self._gives_tensor(node, origin) for origin in origins):
-                yield RETURNED + 1, Node(self._operators[method])
-            elif origins == [PARAMETER]:
-                yield CALLED * 2, Node(self._operators[method])
+            operator = Node(self._operators[method], only_result=True)
+            if ARRAY in origins or any(self._gives_tensor(node, origin) for origin in origins):
+                yield OPERATOR, operator
+            elif PARAMETER in origins:
+                yield DOUBTFUL, operator
 
     def _gives_tensor(self, node: Node, name: str, depth: int = 3) -> bool:
+        """Whether `name` is a wrapper, calls one, or returns the result of a function that does."""
         callee = self._resolve(node, name)
         if callee is None or callee.target.op or callee.target.name in _CONVERSIONS:
             return callee is not None
         definition = self._names.definition(callee.target)
         if not definition or not depth or _PLUMBING.match(callee.target.module):
             return False
-        returned = (name for name, how in definition["uses"].items() if how == RETURNED)
-        return any(self._gives_tensor(callee, name, depth - 1) for name in returned)
+        return any(
+            self._gives_tensor(callee, used, depth - 1 if how == RETURNED else 0)
+            for used, how in definition["uses"].items()
+        )
 
     def _resolve(self, node: Node, name: str) -> Node | None:
         names = self._names
+        if name.startswith(OP_TYPE):
+            wrapper = names.wrappers.get(name.removeprefix(OP_TYPE))
+            return Node(wrapper) if wrapper else None
         head, _, rest = name.partition(".")
         if head in ("self", "cls", "super"):
             if not node.owner or not rest:
@@ -151,6 +174,15 @@ class CallGraph:
             return Node(target, None if target.op else node.owner) if target else None
         target = names.resolve(node.target.module, name)
         return Node(target, self._class_of(target)) if target else None
+
+
+def _cost(caller: Target, callee: Target, how: int) -> int:
+    if callee.op or how == RETURNED:
+        return RESULT + (how != RETURNED)
+    name = callee.name.rpartition(".")[2]
+    if _CHECKS.search(name):
+        return DOUBTFUL
+    return OWN_HELPER if callee.module == caller.module and name.startswith("_") else OTHER_CALL
 
 
 def _ancestors(node: Node | None, parents: Mapping[Node, Node | None]) -> Iterator[Target]:

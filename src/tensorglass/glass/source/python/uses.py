@@ -3,12 +3,14 @@
 import ast
 from collections import defaultdict
 
-from tensorglass.glass.source.python.syntax import dotted, imported
+from tensorglass.glass.source.python.syntax import dotted, imported, strings
 
-# How a name is used. The number is also the cost of that step when ops are ranked by nearness.
-RETURNED, CALLED, MENTIONED = 1, 3, 4
-PARAMETER = "(parameter)"
+RETURNED, CALLED, MENTIONED = 0, 1, 2  # how a name is used; of several ways, the first counts
+PARAMETER, ARRAY = "(parameter)", "(array)"  # origins other than calls; an array is sliced on several axes
+_NOT_CALLS = {PARAMETER, ARRAY}
 ABSOLUTE = "/"  # starts a name that an import has made absolute
+
+OP_TYPE = "op:"  # starts the type of an op that is created with no wrapper
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add",
@@ -43,7 +45,7 @@ class Uses:
         self._in_test = False
 
     def read(self, node: ast.AST) -> set[str]:
-        """Record what `node` uses, and return its origins: the calls or parameters that its value comes from."""
+        """Record what `node` uses, and return its origins: the calls that its value comes from."""
         reader = _READERS.get(type(node))
         if reader:
             return reader(self, node) or set()
@@ -57,7 +59,7 @@ class Uses:
             name = ABSOLUTE + self._imports[head] + dot + rest
         elif head in self._locals and head not in ("self", "cls"):
             if rest and how != MENTIONED:  # a method of what may be an instance of a known class
-                for origin in sorted(self._locals[head] - {PARAMETER}):
+                for origin in sorted(self._locals[head] - _NOT_CALLS):
                     self.names.setdefault(f"{origin}.{rest}", CALLED)
             return None
         self.names[name] = min(how, self.names.get(name, how))
@@ -91,6 +93,8 @@ class Uses:
         name = dotted(node.func)
         if name in ("isinstance", "issubclass"):
             return set()
+        if name and name.endswith(("create_op", "_create_op_internal")):
+            self.names.update({OP_TYPE + op: CALLED for op in strings(*node.args[:1])})
         called = self._use(name, CALLED) if name else self._call_on_result(node.func)
         for argument in (*node.args, *node.keywords):
             self.read(argument)
@@ -98,16 +102,17 @@ class Uses:
 
     def _call_on_result(self, function: ast.expr) -> str | None:
         """Record `super().method()`, `Class().method()` or `Layer()(x)`."""
-        owner, method = (
-            (function.value, function.attr) if isinstance(function, ast.Attribute) else (function, "call")
-        )
-        names = [f"{origin}.{method}" for origin in sorted(self.read(owner) - {PARAMETER})]
+        if isinstance(function, ast.Attribute):
+            origins, methods = self.read(function.value), [function.attr]
+        else:
+            origins, methods = self.read(function), ["call", "__call__"]
+        names = [f"{origin}.{method}" for origin in sorted(origins - _NOT_CALLS) for method in methods]
         for name in names:
             self.names.setdefault(name, CALLED)
         return names[0] if names else None
 
     def _return(self, node: ast.Return) -> None:
-        for origin in self.read(node.value) - {PARAMETER} if node.value else ():
+        for origin in sorted(self.read(node.value) - _NOT_CALLS) if node.value else ():
             self.names[origin] = RETURNED
 
     def _assign(self, node: ast.Assign) -> None:
@@ -154,6 +159,8 @@ class Uses:
     def _subscript(self, node: ast.Subscript) -> set[str]:
         self.read(node.slice)
         origins = self.read(node.value) - {PARAMETER}  # an indexed parameter is most often a list
+        if isinstance(node.slice, ast.Tuple) and any(isinstance(item, ast.Slice) for item in node.slice.elts):
+            origins = origins | {ARRAY}
         if origins and not self._in_test:
             self.operators["__getitem__"] |= origins
         return origins
