@@ -4,9 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tensorglass.glass.commands import CommandError, map, where
+from tensorglass.glass.commands import CommandError, map, run, where
 
 COMMANDS = {
+    "run": run,
     "where": where,
     "map": map,
 }

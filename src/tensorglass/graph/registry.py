@@ -195,9 +195,9 @@ def scalar_shape(*inputs: Any, op: Operation) -> Any:
 
 
 def all_ops() -> dict[str, OpDef]:
-    while loaders:
-        loaders[-1]()
-        loaders.pop()
+    for load in list(loaders):
+        load()
+    loaders.clear()
     return OPS
 
 

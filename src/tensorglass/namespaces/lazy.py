@@ -21,9 +21,10 @@ from typing import Any
 def exports(namespace: str) -> dict[str, tuple[str, str]]:
     """For each name of a namespace, the module that defines it and its name there."""
     tree = ast.parse(Path(inspect.getfile(sys.modules[namespace])).read_bytes())
-    block = next(statement for statement in tree.body if isinstance(statement, ast.If))
+    blocks = [statement for statement in tree.body if isinstance(statement, ast.If)]
     return {
         alias.asname or alias.name: (getattr(statement, "module", ""), alias.name)
+        for block in blocks
         for statement in block.body
         if isinstance(statement, (ast.Import, ast.ImportFrom))
         for alias in statement.names

@@ -1,0 +1,1 @@
+"""What programs use around their graphs: flags, logging, versions, tests."""

@@ -1,0 +1,1 @@
+"""Makes `import tensorflow` find tensorglass."""

@@ -1,0 +1,126 @@
+"""The import finder that owns every `tensorflow.*` name."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.abc
+import os
+import pkgutil
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import tensorglass
+from tensorglass.glass.alias.table import ALIASES, sources_of
+from tensorglass.namespaces import lazy
+
+ROOTS = {name.partition(".")[0] for name in ALIASES}
+_CHILD_PATH = str(Path(__file__).with_name("child_path"))
+
+
+class View(ModuleType):
+    """One of TensorFlow's modules, made of the names of some of ours. A program may assign to it."""
+
+    def __getattr__(self, name: str) -> Any:
+        path = f"{self.__name__}.{name}"
+        if name == "__all__":
+            return [name for name in dir(self) if not name.startswith("_")]
+        if not name.startswith("__") and _exists(path):
+            return importlib.import_module(path)
+        for module in _modules(sources_of(self.__name__) or _public_source(self.__name__)):
+            if _offers(module, name):
+                setattr(self, name, getattr(module, name))
+                return getattr(module, name)
+        if _public_source(self.__name__):
+            raise AttributeError(lazy.why_missing(path.replace("tensorflow", "tf", 1)))
+        raise AttributeError(f"tensorglass does not have {path}")
+
+    def __dir__(self) -> list[str]:
+        modules = _modules(sources_of(self.__name__) or _public_source(self.__name__))
+        return sorted({name for module in modules for name in dir(module)} | vars(self).keys())
+
+
+def _offers(module: ModuleType, name: str) -> bool:
+    """Whether the name is the module's to give, rather than a module that it happens to import."""
+    if module is tensorglass and name not in lazy.exports("tensorglass"):
+        return name.endswith("version__") and name in vars(module)
+    if (name.startswith("__") and module is not tensorglass) or not hasattr(module, name):
+        return False
+    return (
+        "namespaces" in module.__name__
+        or module is tensorglass
+        or not isinstance(getattr(module, name), ModuleType)
+    )
+
+
+def _modules(sources: Sequence[str]) -> Iterator[ModuleType]:
+    """Each source in turn: a namespace such as `tf.nn`, one of our modules, or all of a `package.*`."""
+    for source in sources:
+        if source.partition(".")[0] == "tf":
+            yield _namespace(source) or ModuleType(source)
+            continue
+        module = importlib.import_module("tensorglass." + source.removesuffix(".*"))
+        yield module
+        if source.endswith(".*"):
+            found = pkgutil.walk_packages(module.__path__, module.__name__ + ".")
+            yield from (importlib.import_module(member.name) for member in found)
+
+
+def _namespace(public_name: str) -> ModuleType | None:
+    """The namespace with a name such as `tf.nn.rnn_cell`, found without loading any other name."""
+    module: ModuleType = tensorglass
+    for part in public_name.split(".")[1:]:
+        origin = lazy.exports(module.__name__).get(part)
+        if origin is None or not (
+            origin[0].startswith("tensorglass.namespaces") or origin[1] == "tensorglass"
+        ):
+            return None
+        module = getattr(module, part)
+    return module
+
+
+def _public_source(name: str) -> list[str]:
+    root, dot, rest = name.partition(".")
+    return [f"tf{dot}{rest}"] if root == "tensorflow" and _namespace(f"tf{dot}{rest}") else []
+
+
+def _canonical(name: str) -> str:
+    return name.replace("tensorflow.compat.v1", "tensorflow", 1)
+
+
+def _exists(name: str) -> bool:
+    return sources_of(_canonical(name)) is not None or bool(_public_source(name))
+
+
+class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if fullname.partition(".")[0] not in ROOTS:
+            return None
+        if not _exists(fullname):
+            raise ModuleNotFoundError(f"tensorglass does not have the module {fullname}", name=fullname)
+        return ModuleSpec(fullname, self, origin=tensorglass.__file__, is_package=True)
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        view = View(spec.name)
+        view.__file__ = spec.origin
+        return view
+
+    def exec_module(self, module: ModuleType) -> None:
+        if (canonical := _canonical(module.__name__)) != module.__name__:
+            sys.modules[module.__name__] = importlib.import_module(canonical)
+
+
+def install() -> None:
+    """From now on `import tensorflow` gives tensorglass, here and in the Python processes that this one starts."""
+    if not isinstance(sys.modules.get("tensorflow", View("")), View):
+        raise RuntimeError(
+            "the real TensorFlow is imported already; call glass.install() before importing it"
+        )
+    if not any(isinstance(finder, Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, Finder())
+    search_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    if _CHILD_PATH not in search_path:
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_CHILD_PATH, *search_path]))
