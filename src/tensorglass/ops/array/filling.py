@@ -20,7 +20,6 @@ from tensorglass.graph.notation import (
     INDEX,
     INDICES,
     NUMBERS,
-    REALS,
     TI,
     Array,
     Scalar,

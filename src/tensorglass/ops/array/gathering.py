@@ -28,10 +28,9 @@ from tensorglass.graph.notation import (
     num_partitions,
 )
 from tensorglass.graph.operation import Operation
-from tensorglass.graph.registry import op, same_shape
-from tensorglass.graph.static_values import constant_value, known_dims, known_value
+from tensorglass.graph.registry import op
+from tensorglass.graph.static_values import constant_value, known_value
 from tensorglass.graph.tensor import Tensor, TensorLike
-from tensorglass.ops import core
 from tensorglass.ops.array import filling, joining, scattering, searching, shaping
 from tensorglass.ops.math import casts, reductions, segments
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,6 @@ from tensorglass.graph.notation import (
 )
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op
-from tensorglass.graph.static_values import constant_value
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import gathering, shaping
 from tensorglass.ops.math import logic

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ from tensorglass.graph.notation import (
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import not_differentiable, op, same_shape, scalar_shape
 from tensorglass.graph.shapes import TensorShape, as_dims
-from tensorglass.graph.static_values import known_dims, known_sizes, known_value
+from tensorglass.graph.static_values import known_dims, known_value
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import filling, joining
 from tensorglass.ops.math import broadcasting, casts, reductions, segments

@@ -6,12 +6,11 @@ import builtins
 import functools
 import numbers
 import sys
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensorglass.graph import defaults, dims, dtypes, literals
+from tensorglass.graph import defaults, dims, dtypes
 from tensorglass.graph.conversion import constant
 from tensorglass.graph.dims import Dims, Sizes
 from tensorglass.graph.errors import require
@@ -136,11 +135,8 @@ def _key(shape: Sizes, begin: Sizes, end: Sizes, strides: Sizes, masks: Masks) -
     return (*key, ...)
 
 
-def getitem(tensor: Any, key: Any) -> Tensor:
-    """`tensor[key]`. A slice of a variable also has an `assign` method."""
-    variable = None if isinstance(tensor, Tensor) else tensor
-    if variable is not None:
-        tensor = variable.value()
+def getitem(tensor: Tensor, key: Any, var: Any = None) -> Tensor:
+    """`tensor[key]`. If the tensor is the value of the variable `var`, the slice's `assign` method works."""
     if isinstance(key, bool) or (
         isinstance(key, (Tensor, np.ndarray)) and dtypes.as_dtype(key.dtype).is_bool
     ):
@@ -154,7 +150,7 @@ def getitem(tensor: Any, key: Any) -> Tensor:
             bounds = [constant([], dtypes.int32)] * 3
         if any(bound.dtype is dtypes.int64 for bound in bounds):
             bounds = [casts.cast(bound, dtypes.int64) for bound in bounds]
-        return _strided_slice(tensor, bounds, Masks(*masks), variable, scope)
+        return _strided_slice(tensor, bounds, Masks(*masks), var, scope)
 
 
 def _entry(item: Any) -> tuple[Any, Any, Any, list[str]]:
