@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         control_flow_ops as control_flow_ops,
         dtypes as dtypes,
         logging as logging,
+        math_ops as math_ops,
         nest as nest,
         ops as ops,
         random_ops as random_ops,

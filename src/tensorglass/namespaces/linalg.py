@@ -1,0 +1,13 @@
+"""`tf.linalg`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.ops.array.shaping import (
+        matrix_transpose as matrix_transpose,
+        matrix_transpose as transpose,
+    )
+
+__getattr__, __dir__ = on_first_use(__name__)

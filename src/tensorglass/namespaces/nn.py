@@ -1,0 +1,14 @@
+"""`tf.nn`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.ops.array.blocks import (
+        depth_to_space as depth_to_space,
+        space_to_batch as space_to_batch,
+        space_to_depth as space_to_depth,
+    )
+
+__getattr__, __dir__ = on_first_use(__name__)
