@@ -22,7 +22,7 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tensorglass.graph import dtypes
+from tensorglass.graph import dtypes as _dtypes  # `dtypes` is also the name of an attr
 from tensorglass.graph.dtypes import DType
 
 
@@ -64,7 +64,7 @@ else:
 def __getattr__(name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(name)
-    return dtypes.BY_NAME.get(name, name)
+    return _dtypes.BY_NAME.get(name, name)
 
 
 class Types:
@@ -82,14 +82,14 @@ class Types:
 
 
 ANY = Types()
-FLOATS = Types(dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64)
-COMPLEX = Types(dtypes.complex64, dtypes.complex128)
-SIGNED = Types(dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64)
-UNSIGNED = Types(dtypes.uint8, dtypes.uint16, dtypes.uint32, dtypes.uint64)
-QUANTIZED = Types(dtypes.qint8, dtypes.quint8, dtypes.qint16, dtypes.quint16, dtypes.qint32)
+FLOATS = Types(_dtypes.float16, _dtypes.bfloat16, _dtypes.float32, _dtypes.float64)
+COMPLEX = Types(_dtypes.complex64, _dtypes.complex128)
+SIGNED = Types(_dtypes.int8, _dtypes.int16, _dtypes.int32, _dtypes.int64)
+UNSIGNED = Types(_dtypes.uint8, _dtypes.uint16, _dtypes.uint32, _dtypes.uint64)
+QUANTIZED = Types(_dtypes.qint8, _dtypes.quint8, _dtypes.qint16, _dtypes.quint16, _dtypes.qint32)
 INTEGERS = SIGNED | UNSIGNED
 INEXACT = FLOATS | COMPLEX
 REALS = FLOATS | INTEGERS
 NUMBERS = REALS | COMPLEX | QUANTIZED
-INDICES = Types(dtypes.int32, dtypes.int64)
-INDEX = INDICES.defaulting(dtypes.int32)
+INDICES = Types(_dtypes.int32, _dtypes.int64)
+INDEX = INDICES.defaulting(_dtypes.int32)
