@@ -44,7 +44,7 @@ def SaveV2(
     shape_and_slices: Array[string],
     tensors: Arrays[dtypes],
     *,
-    dtypes: list[DType],
+    dtypes: Sequence[DType],
 ) -> None:
     """Writes tensors, or slices of them, as a version 2 checkpoint."""
     bundle.write(path_in(prefix), _to_save(tensor_names, shape_and_slices, dtypes, tensors))
@@ -57,14 +57,16 @@ def SaveSlices(
     shapes_and_slices: Array[string],
     data: Arrays[T],
     *,
-    T: list[DType],
+    T: Sequence[DType],
 ) -> None:
     """Writes tensors, or slices of them, as a version 1 checkpoint."""
     checkpoint_v1.write(path_in(filename), _to_save(tensor_names, shapes_and_slices, T, data))
 
 
 @op(stateful=True)
-def Save(filename: Array[string], tensor_names: Array[string], data: Arrays[T], *, T: list[DType]) -> None:
+def Save(
+    filename: Array[string], tensor_names: Array[string], data: Arrays[T], *, T: Sequence[DType]
+) -> None:
     """Writes whole tensors as a version 1 checkpoint."""
     SaveSlices.kernel(filename, tensor_names, np.full(len(data), b"", object), data, T=T)
 
@@ -117,7 +119,7 @@ def RestoreV2(
     tensor_names: Array[string],
     shape_and_slices: Array[string],
     *,
-    dtypes: list[DType],
+    dtypes: Sequence[DType],
 ) -> Arrays[dtypes]:
     """Reads tensors, or slices of them, from a checkpoint of either version."""
     parts = named_parts(tensor_names, shape_and_slices, len(dtypes))
@@ -137,7 +139,9 @@ def open_checked(prefix: np.ndarray, names: Sequence[str], types: Sequence[DType
 
 
 @RestoreV2.shape_rule
-def _restored_shapes(prefix: Tensor, names: Tensor, specs: Tensor, *, dtypes: list[DType]) -> list[dims.Dims]:
+def _restored_shapes(
+    prefix: Tensor, names: Tensor, specs: Tensor, *, dtypes: Sequence[DType]
+) -> list[dims.Dims]:
     known = known_value(specs)
     return [None] * len(dtypes) if known is None else [_shape_of_slice(spec) for spec in known.flat]
 

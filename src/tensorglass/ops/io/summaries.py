@@ -3,7 +3,7 @@
 import functools
 import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from tensorglass.graph.errors import require
 from tensorglass.graph.literals import Constant
 from tensorglass.graph.notation import REALS, Array, Arrays, N, Scalar, T, Types, float32, string
 from tensorglass.graph.registry import not_differentiable, op, scalar_shape
+from tensorglass.graph.state import Context
 from tensorglass.ops import audio
 
 summary_op = functools.partial(op, outputs="summary", shape=scalar_shape)
@@ -158,9 +159,9 @@ def TensorSummary(
     *,
     T: DType,
     description: bytes = b"",
-    labels: list[str] = (),  # type: ignore[assignment]
+    labels: Sequence[str] = (),
     display_name: str = "",
-    context: Any,
+    context: Context,
 ) -> Array[string]:
     """The old form of TensorSummaryV2, which goes by its node's name."""
     return _summary([{"node_name": context.name, "tensor": _as_message(tensor, T)}])

@@ -8,7 +8,7 @@ from tensorglass.graph import dims
 from tensorglass.graph.errors import require
 from tensorglass.graph.notation import FLOATS, Array, Scalar, T, float32, int32
 from tensorglass.graph.operation import Operation
-from tensorglass.graph.registry import OpDef, lookup, op, same_shape
+from tensorglass.graph.registry import lookup, op, same_shape
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops.quantized.arithmetic import ROUNDINGS, round_away_from_zero, symmetric_scales
 
@@ -83,19 +83,27 @@ def FakeQuantWithMinMaxVarsGradient(
     return gradients * ~(below | above), (gradients * below).sum(shared), (gradients * above).sum(shared)
 
 
-# By broadcasting, the same kernels take one range for each channel.
-FakeQuantWithMinMaxVarsPerChannel = OpDef(
-    FakeQuantWithMinMaxVars.reference,
-    name="FakeQuantWithMinMaxVarsPerChannel",
-    outputs="outputs",
-    shape=same_shape,
-)
-FakeQuantWithMinMaxVarsPerChannelGradient = OpDef(
-    FakeQuantWithMinMaxVarsGradient.reference,
-    name="FakeQuantWithMinMaxVarsPerChannelGradient",
-    outputs=_GRADIENTS,
-    shape=_shapes_of_operands,
-)
+@op(outputs="outputs", shape=same_shape, variant_of=FakeQuantWithMinMaxVars)
+def FakeQuantWithMinMaxVarsPerChannel(
+    inputs: Floats, min: Floats, max: Floats, *, num_bits: int = 8, narrow_range: bool = False
+) -> Floats:
+    """With one range for each position in the last axis."""
+    return FakeQuantWithMinMaxVars.kernel(inputs, min, max, num_bits=num_bits, narrow_range=narrow_range)
+
+
+@op(outputs=_GRADIENTS, shape=_shapes_of_operands, variant_of=FakeQuantWithMinMaxVarsGradient)
+def FakeQuantWithMinMaxVarsPerChannelGradient(
+    gradients: Floats,
+    inputs: Floats,
+    min: Floats,
+    max: Floats,
+    *,
+    num_bits: int = 8,
+    narrow_range: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """With one range for each position in the last axis."""
+    kernel = FakeQuantWithMinMaxVarsGradient.kernel
+    return kernel(gradients, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range)
 
 
 @FakeQuantWithMinMaxArgs.gradient
