@@ -1,0 +1,1 @@
+"""Files from Python, outside any graph: `tf.gfile`, `tf.io.gfile` and `tf.python_io`."""

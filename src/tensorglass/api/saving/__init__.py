@@ -1,0 +1,1 @@
+"""Saving and loading models: checkpoints, meta graphs, SavedModels and frozen graphs."""

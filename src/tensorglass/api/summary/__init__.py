@@ -1,0 +1,1 @@
+"""`tf.summary`: values for TensorBoard, and the writer of its event files."""
