@@ -121,12 +121,16 @@ if TYPE_CHECKING:
     )
     from tensorglass.namespaces import (
         app as app,
+        audio as audio,
         compat as compat,
         contrib as contrib,
         dtypes as dtypes,
         errors as errors,
+        estimator as estimator,
         flags as flags,
+        gfile as gfile,
         graph_util as graph_util,
+        io as io,
         keras as keras,
         linalg as linalg,
         lite as lite,
@@ -135,11 +139,15 @@ if TYPE_CHECKING:
         math as math,
         nest as nest,
         nn as nn,
+        python_io as python_io,
         pywrap_tensorflow as pywrap_tensorflow,
+        quantization as quantization,
         random as random,
         raw_ops as raw_ops,
+        saved_model as saved_model,
         sparse as sparse,
         summary as summary,
+        train as train,
         version as version,
     )
     from tensorglass.ops.array.blocks import (
@@ -236,7 +244,27 @@ if TYPE_CHECKING:
         placeholder_with_default as placeholder_with_default,
         stop_gradient as stop_gradient,
     )
+    from tensorglass.ops.io.printing import print_and_pass as Print, print_values as print
+    from tensorglass.ops.io.whole_files import (
+        matching_files as matching_files,
+        read_file as read_file,
+        write_file as write_file,
+    )
     from tensorglass.ops.python import numpy_function as numpy_function, py_func as py_func
+    from tensorglass.ops.quantized.conversions import (
+        dequantize as dequantize,
+        quantize as quantize,
+        quantize_v2 as quantize_v2,
+    )
+    from tensorglass.ops.quantized.fake import (
+        fake_quant_with_min_max_args as fake_quant_with_min_max_args,
+        fake_quant_with_min_max_args_gradient as fake_quant_with_min_max_args_gradient,
+        fake_quant_with_min_max_vars as fake_quant_with_min_max_vars,
+        fake_quant_with_min_max_vars_gradient as fake_quant_with_min_max_vars_gradient,
+        fake_quant_with_min_max_vars_per_channel as fake_quant_with_min_max_vars_per_channel,
+        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
+    )
+    from tensorglass.ops.quantized.layers import quantized_concat as quantized_concat
     from tensorglass.ops.random.rejection import (
         random_gamma as random_gamma,
         random_poisson as random_poisson,

@@ -10,5 +10,10 @@ if TYPE_CHECKING:
         space_to_batch as space_to_batch,
         space_to_depth as space_to_depth,
     )
+    from tensorglass.ops.quantized.layers import (
+        quantized_avg_pool as quantized_avg_pool,
+        quantized_conv2d as quantized_conv2d,
+        quantized_max_pool as quantized_max_pool,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -1,0 +1,13 @@
+"""`tf.contrib.slim.evaluation`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.saving.management import (
+        checkpoints_iterator as checkpoints_iterator,
+        wait_for_new_checkpoint as wait_for_new_checkpoint,
+    )
+
+__getattr__, __dir__ = on_first_use(__name__)

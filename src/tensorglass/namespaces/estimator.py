@@ -1,0 +1,10 @@
+"""`tf.estimator`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.saving.warm_start import VocabInfo as VocabInfo
+
+__getattr__, __dir__ = on_first_use(__name__)
