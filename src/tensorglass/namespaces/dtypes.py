@@ -35,5 +35,6 @@ if TYPE_CHECKING:
         uint64 as uint64,
         variant as variant,
     )
+    from tensorglass.ops.math.casts import cast as cast, complex as complex, saturate_cast as saturate_cast
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         space_to_batch as space_to_batch,
         space_to_depth as space_to_depth,
     )
+    from tensorglass.ops.math.transcendental import sigmoid as sigmoid, tanh as tanh
     from tensorglass.ops.quantized.layers import (
         quantized_avg_pool as quantized_avg_pool,
         quantized_conv2d as quantized_conv2d,

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tensorglass.namespaces.contrib.slim import (
         array_ops as array_ops,
         checkpoint_utils as checkpoint_utils,
+        clip_ops as clip_ops,
         contrib_framework as contrib_framework,
         control_flow_ops as control_flow_ops,
         dtypes as dtypes,
