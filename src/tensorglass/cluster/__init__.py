@@ -1,1 +1,4 @@
-"""Collective operations on MPI."""
+"""Collective operations on MPI.
+
+In TensorFlow: core/distributed_runtime, and Horovod
+"""

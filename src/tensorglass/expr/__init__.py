@@ -1,1 +1,4 @@
-"""Traces a NumPy kernel into an expression tree."""
+"""Traces a NumPy kernel into an expression tree.
+
+In TensorFlow: Eigen
+"""

@@ -1,1 +1,4 @@
-"""Checkpoints, records and event files: bytes to arrays and back."""
+"""Checkpoints, records and event files: bytes to arrays and back.
+
+In TensorFlow: core/util, core/lib/io
+"""

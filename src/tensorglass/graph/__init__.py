@@ -1,1 +1,4 @@
-"""Dtypes, shapes, graphs, the op registry and eager dispatch."""
+"""Dtypes, shapes, graphs, the op registry and eager dispatch.
+
+In TensorFlow: core/framework, python/framework
+"""

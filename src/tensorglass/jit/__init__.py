@@ -1,1 +1,4 @@
-"""Expression trees and tuned kernels, turned into machine code."""
+"""Expression trees and tuned kernels, turned into machine code.
+
+In TensorFlow: nvcc, XLA, core/lib/core/threadpool.cc
+"""

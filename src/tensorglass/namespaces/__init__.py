@@ -1,1 +1,4 @@
-"""TensorFlow's public modules, as lists of re-exports."""
+"""TensorFlow's public modules, as lists of re-exports.
+
+In TensorFlow: the generated _api/v1
+"""

@@ -2,6 +2,8 @@
 
 Every top-level message, enum and enum value of the files in `schema/` is an attribute of this
 module. `proto.text` reads and writes the text form. Protobuf itself loads on first use.
+
+In TensorFlow: core/protobuf, core/framework/*.proto
 """
 
 import importlib

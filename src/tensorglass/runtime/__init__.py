@@ -1,1 +1,4 @@
-"""Session: prune, rewrite, place, partition, schedule, run."""
+"""Session: prune, rewrite, place, partition, schedule, run.
+
+In TensorFlow: core/common_runtime, core/grappler
+"""
