@@ -76,8 +76,8 @@ ENTRY_POINTS = {
     ],
 }
 
-_INCLUDE = re.compile(r'\n#include "([\w/]+)')
-_IMPORT = re.compile(r"\nfrom (tensorflow[\w.]*) import (\w+)")
+_INCLUDE = re.compile(r'#include "([\w/]+)')
+_IMPORT = re.compile(r"from (tensorflow[\w.]*) import (\w+)")
 
 
 @dataclass

@@ -166,13 +166,15 @@ def _python_chain(index: Index, binding: Binding, owner: Target | None = None) -
 def _namesakes_first(ops: list[str], name: str) -> list[str]:
     """Put the ops that are named like the definition first: MatMul, then BatchMatMul, for `matmul`."""
     letters = name.replace("_", "").lower()
-    namesakes = [op for op in ops if letters in op.lower() or stems(op) & stems(name)]
+    namesakes = [
+        op for op in ops if op.lower().endswith(letters) or len(stems(op) & stems(name)) >= len(stems(op)) / 3
+    ]
     namesakes.sort(key=lambda op: (-len(stems(op) & stems(name)), len(op)))
     return list(dict.fromkeys(namesakes + ops))
 
 
 def _cpp_name(index: Index, name: str) -> Answer:
-    """Backward from a class, a function or `Class::method`. Namespaces and template arguments are optional."""
+    """Backward from a class, a function or `Class::method`. Namespaces and `<...>` are optional."""
     parts = re.sub(r"<.*>", "", name).split("::")
     places = [(path, *place) for path, found in index.records["cpp"].items() for place in found]
     for wanted in ("::".join(parts[-2:]), parts[-1], *parts[-2:-1]):

@@ -1,6 +1,7 @@
 """Each op's trail below Python: wrapper, definition, registrations, kernels, functors and XLA kernel."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from tensorglass.glass.source.wrappers import Wrapper, predict_wrappers, read_ap
 Track = Callable[[list[str], str], Iterable[str]]  # goes through items, showing progress under a title
 
 _MAIN_DEVICES = ("CPU", "GPU", "DEFAULT")
+_FLOAT = re.compile(r"\bfloat\b|DT_FLOAT")
 _MLIR_FOLDER = "/mlir_generated/"
 
 
@@ -132,7 +134,7 @@ def _representatives(kernels: list[Registration]) -> list[Registration]:
     """One registration of each class to follow: by choice built, on the device itself, and for float."""
     ranked = sorted(
         kernels,
-        key=lambda found: (not found.built, _runs_on_host(found), "float" not in found.kernel.lower()),
+        key=lambda found: (not found.built, _runs_on_host(found), not _FLOAT.search(found.kernel)),
     )
     chosen: dict[str, Registration] = {}
     for found in ranked:

@@ -41,7 +41,7 @@ class Step(NamedTuple):
     definition: Definition
     bindings: dict[str, Term]
     depth: int  # 0 for the kernel class and its bases
-    user: Definition | None  # None for the kernel class, and for the template arguments of its registration
+    user: Definition | None  # None for the kernel class, and for its own and its bases' template arguments
 
 
 class Library:
@@ -71,13 +71,22 @@ class Library:
     def uses(self, definition: Definition) -> list[Term]:
         """The known names in a definition's body, with their template arguments."""
         if definition not in self._uses:
-            body, found = definition.body, []
+            body, found = self._with_macros(definition), []
             for use in _USE.finditer(body):
                 if use[2] in self.named and use[2] != definition.name:
                     end = _closing_angle(body, use.end()) if use[3] else use.end(2)
                     found.append(parse_term(body[use.start() : end]))
             self._uses[definition] = list(dict.fromkeys(found))
         return self._uses[definition]
+
+    def _with_macros(self, definition: Definition) -> str:
+        """A body, then the macros of its file that it calls: kernels often dispatch on rank or type in one."""
+        macros = [piece.text for piece in self.files.pieces(definition.path) if piece.directive == "define"]
+        text = definition.body
+        for macro in reversed(macros):  # a macro calls those defined before it
+            if macro.partition("(")[0] + "(" in text:
+                text += ";" + macro
+        return text
 
     def candidates(self, term: Term, unit: str, user: str) -> list[Definition]:
         """What `term` can mean in the file `user`, as part of `unit`: by includes, or through the linker."""
@@ -147,10 +156,10 @@ def walk(library: Library, kernel: Term, device: str, unit: str) -> Walk:
                 steps.append(Step(definition, bindings, depth, user))
                 for base in definition.bases:
                     visit(substitute(base, bindings), definition, depth)
+        for argument in term.arguments if depth == 0 else ():
+            visit(argument, None, 1)
 
     visit(kernel, None, 0)
-    for argument in kernel.arguments:
-        visit(argument, None, 1)
     for definition, bindings, depth, _ in steps:  # the list grows as we go
         for use in library.uses(definition) if depth < MAX_DEPTH else ():
             if use.name not in bindings:
@@ -182,13 +191,13 @@ def _is_in_scope(definition: Definition, term: Term) -> bool:
 
 
 def _is_functor(definition: Definition) -> bool:
-    return "functor" in definition.namespaces or "Device" in definition.head
+    return "functor" in definition.namespaces or bool(re.search(r"Device\b", definition.head))
 
 
 def _does_arithmetic(step: Step) -> bool:
     definition = step.definition
     if definition.kind == "class" and step.user is None and "functor" in definition.namespaces:
-        return True  # the registration names it, and its methods may come from a macro or a base
+        return True  # the kernel is given it by name, and its methods may come from a macro or a base
     if definition.kind == "alias" or definition.is_declaration or _STUB.fullmatch(definition.body):
         return False
     if definition.kind == "class":

@@ -47,8 +47,8 @@ class Registration:
 
 
 def may_register(text: str) -> bool:
-    """A quick test that rules out most files."""
-    return "REGISTER" in text or "TF_New" in text
+    """A quick test that rules out most files: they name no primitive, and call no macro at the margin."""
+    return "REGISTER" in text or "TF_New" in text or bool(re.search(r"\n[A-Z_]{2}\w*\(", text))
 
 
 class Registrations:

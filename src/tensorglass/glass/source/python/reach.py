@@ -12,14 +12,14 @@ from tensorglass.glass.source.python.uses import ARRAY, MENTIONED, OP_TYPE, PARA
 
 # Through helpers, almost any function reaches hundreds of ops. So all ops within NEAR are reported,
 # and those out to FAR only until there are ENOUGH.
-NEAR, FAR, ENOUGH = 12, 40, 13
+NEAR, FAR, ENOUGH = 13, 40, 13
 
 # What a step adds to the distance.
 RESULT = 1  # to a call whose result is returned, or to a wrapper
 OWN_HELPER = 2  # to a private function of the same module
 OPERATOR = 4
 OTHER_CALL = 6
-DOUBTFUL = 10  # to an operator on what may be a plain number, or to a check of the arguments
+DOUBTFUL = 11  # to an operator on what may be a plain number, or to a check of the arguments
 
 _CHECKS = re.compile(r"(?i)assert|^_?(check|validate|verify)")
 # Argument conversion, scopes, dispatch and the like: entered only when the question is about them.
@@ -34,7 +34,6 @@ class Node(NamedTuple):
 
     target: Target
     owner: Target | None = None
-    only_result: bool = False  # inside an operator, whose rarer branches are not the caller's doing
 
 
 class Reach(NamedTuple):
@@ -110,6 +109,7 @@ class CallGraph:
 
     def _callees(self, node: Node) -> list[tuple[int, Node]]:
         if node not in self._edges:
+            self._edges[node] = []  # an operator's own code may use the operator
             definition = self._names.definition(node.target)
             self._edges[node] = (
                 [*self._used(node, definition), *self._operated(node, definition)] if definition else []
@@ -119,9 +119,8 @@ class CallGraph:
     def _used(self, node: Node, definition: Definition) -> Iterator[tuple[int, Node]]:
         for name, how in definition["uses"].items():
             callee = self._resolve(node, name)
-            if callee is None or not callee.target.name or (node.only_result and how != RETURNED):
+            if callee is None or not callee.target.name:
                 continue
-            callee = callee._replace(only_result=node.only_result)
             cost = RESULT if self._is_hook(node, callee) else _cost(node.target, callee.target, how)
             if not self._names.is_class(callee.target):
                 yield cost, callee
@@ -130,20 +129,28 @@ class CallGraph:
                 yield from ((cost, version) for version in (callee, *self._overrides(callee)))
 
     def _is_hook(self, caller: Node, callee: Node) -> bool:
-        """Whether a base class calls a method that the class of `self` itself supplies."""
-        owner = caller.owner
-        return owner is not None and self._class_of(callee.target) == owner != self._class_of(caller.target)
+        """Whether a base class calls a method that a subclass supplies."""
+        base, supplier = self._class_of(caller.target), self._class_of(callee.target)
+        return supplier is not None and base in self._names.lineage(supplier)[1:]
 
     def _operated(self, node: Node, definition: Definition) -> Iterator[tuple[int, Node]]:
         """Tensor's operators, where an operand looks like a tensor. A bare parameter only may be one."""
         for method, origins in definition.get("operators", {}).items():
-            if method not in self._operators or node.only_result:
-                continue
-            operator = Node(self._operators[method], only_result=True)
-            if ARRAY in origins or any(self._gives_tensor(node, origin) for origin in origins):
-                yield OPERATOR, operator
-            elif PARAMETER in origins:
-                yield DOUBTFUL, operator
+            is_tensor = ARRAY in origins or any(self._gives_tensor(node, origin) for origin in origins)
+            if method in self._operators and (is_tensor or PARAMETER in origins):
+                cost = OPERATOR if is_tensor else DOUBTFUL
+                yield from ((cost, wrapper) for wrapper in self._usual_ops(self._operators[method]))
+
+    def _usual_ops(self, operator: Target) -> list[Node]:
+        """The nearest wrappers whose result an operator returns. Its rarer branches would only be noise."""
+        level = [Node(operator)]
+        for _ in range(FAR):
+            if not level or any(node.target.op for node in level):
+                break
+            level = list(
+                {callee: None for node in level for cost, callee in self._callees(node) if cost == RESULT}
+            )
+        return [node for node in level if node.target.op]
 
     def _gives_tensor(self, node: Node, name: str, depth: int = 3) -> bool:
         """Whether `name` is a wrapper, calls one, or returns the result of a function that does."""
@@ -173,7 +180,10 @@ class CallGraph:
             target = names.inherited(classes, rest)
             return Node(target, None if target.op else node.owner) if target else None
         target = names.resolve(node.target.module, name)
-        return Node(target, self._class_of(target)) if target else None
+        if target and not target.op and "." in target.name:  # a method, perhaps taken from a subclass
+            owner = names.resolve(node.target.module, name.rpartition(".")[0])
+            return Node(target, owner if owner and names.is_class(owner) else self._class_of(target))
+        return Node(target) if target else None
 
 
 def _cost(caller: Target, callee: Target, how: int) -> int:

@@ -93,7 +93,7 @@ class Uses:
         name = dotted(node.func)
         if name in ("isinstance", "issubclass"):
             return set()
-        if name and name.endswith(("create_op", "_create_op_internal")):
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("create_op", "_create_op_internal"):
             self.names.update({OP_TYPE + op: CALLED for op in strings(*node.args[:1])})
         called = self._use(name, CALLED) if name else self._call_on_result(node.func)
         for argument in (*node.args, *node.keywords):
