@@ -148,6 +148,7 @@ if TYPE_CHECKING:
         saved_model as saved_model,
         sparse as sparse,
         summary as summary,
+        test as test,
         train as train,
         version as version,
     )

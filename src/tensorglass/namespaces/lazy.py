@@ -71,6 +71,8 @@ def tensorflow_names() -> frozenset[str]:
 
 
 def why_missing(name: str) -> str:
+    if name.startswith("tf.glass."):
+        return f"tensorglass has no {name.removeprefix('tf.')}"
     if not name.endswith("__") and name in tensorflow_names():
         return f"{name} is part of TensorFlow 1.15, but tensorglass does not have it"
     return f"TensorFlow 1.15 has no {name}"
