@@ -11,6 +11,7 @@ from tensorglass.graph.composite import IndexedSlices
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops.array import filling, gathering, joining, shaping
+from tensorglass.ops.control import nodes
 from tensorglass.ops.math import arithmetic, casts
 
 Gradient: TypeAlias = Tensor | IndexedSlices
@@ -22,6 +23,10 @@ class AggregationMethod:
     ADD_N = DEFAULT = 0
     EXPERIMENTAL_TREE = 1
     EXPERIMENTAL_ACCUMULATE_N = 2
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def is_differentiable(tensor: Tensor) -> bool:
@@ -72,20 +77,12 @@ def _local_sum(terms: list[Tensor]) -> Tensor:
 
 
 def _joined_slices(terms: Sequence[Gradient]) -> IndexedSlices:
-    slices = [as_slices(term) for term in terms]
+    slices = [nodes.as_slices(term) for term in terms]
     if len({one.indices.dtype for one in slices}) > 1:
         slices = [IndexedSlices(s.values, casts.cast(s.indices, dtypes.int64), s.dense_shape) for s in slices]
     slices = [_unnested(one) for one in slices]
     values = joining.concat([one.values for one in slices], 0)
     return IndexedSlices(values, joining.concat([one.indices for one in slices], 0), slices[0].dense_shape)
-
-
-def as_slices(gradient: Gradient, optimize: bool = True) -> IndexedSlices:
-    """A dense gradient as the slices that list all its rows."""
-    if isinstance(gradient, IndexedSlices):
-        return gradient
-    shape = gradient_shape(gradient, optimize)
-    return IndexedSlices(gradient, filling.range(0, shape[0]), shape)
 
 
 def _unnested(slices: IndexedSlices) -> IndexedSlices:

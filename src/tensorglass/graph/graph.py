@@ -42,6 +42,9 @@ class Graph(ScopedGraph):
         inputs = [tensor if tensor.graph is self else self.capture(tensor) for tensor in inputs]
         scopes = self.scopes
         control_inputs = scopes.control_inputs_for(inputs) if scopes.dependencies else []
+        for tensor in inputs if scopes.control_flow is None else ():
+            if tensor.op._control_flow_context is not None:
+                tensor.op._control_flow_context.check_visible(tensor, None)
         op = self.add(Operation(self, definition, name, inputs, attrs, control_inputs))
         op._control_flow_context = scopes.control_flow
         if scopes.control_flow is not None:
