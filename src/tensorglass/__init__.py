@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tensorglass.autodiff.gradients import (
         UnconnectedGradients as UnconnectedGradients,
         gradients as gradients,
+        hessians as hessians,
     )
     from tensorglass.autodiff.terms import AggregationMethod as AggregationMethod
     from tensorglass.graph.composite import (
@@ -236,6 +237,15 @@ if TYPE_CHECKING:
         slice as slice,
         strided_slice as strided_slice,
     )
+    from tensorglass.ops.control.cond import case as case, cond as cond, switch_case as switch_case
+    from tensorglass.ops.control.higher_order import (
+        foldl as foldl,
+        foldr as foldr,
+        map_fn as map_fn,
+        scan as scan,
+    )
+    from tensorglass.ops.control.loops import while_loop as while_loop
+    from tensorglass.ops.control.tensor_array import TensorArray as TensorArray
     from tensorglass.ops.core import (
         gated_tuple as tuple,
         group as group,

@@ -16,5 +16,10 @@ if TYPE_CHECKING:
     )
     from tensorglass.graph.conversion import is_tensor as is_tensor
     from tensorglass.namespaces.contrib.framework import nest as nest
+    from tensorglass.ops.control.cond import (
+        smart_case as smart_case,
+        smart_cond as smart_cond,
+        smart_constant_value as smart_constant_value,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

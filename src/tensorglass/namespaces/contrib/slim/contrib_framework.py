@@ -15,5 +15,10 @@ if TYPE_CHECKING:
         convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
     )
     from tensorglass.graph.conversion import is_tensor as is_tensor
+    from tensorglass.ops.control.cond import (
+        smart_case as smart_case,
+        smart_cond as smart_cond,
+        smart_constant_value as smart_constant_value,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
