@@ -4,11 +4,15 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tensorglass.glass.commands import CommandError, map, run, where
+from tensorglass.glass.commands import CommandError, freeze, inspect, map, patch, predict, run, where
 
 COMMANDS = {
     "run": run,
+    "inspect": inspect,
+    "predict": predict,
+    "freeze": freeze,
     "where": where,
+    "patch": patch,
     "map": map,
 }
 

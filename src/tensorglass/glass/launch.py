@@ -16,13 +16,14 @@ from tensorglass.glass import legacy
 from tensorglass.glass.alias import finder
 from tensorglass.runtime.place import Placer
 
-_INHERITED = "TENSORGLASS_LAUNCH"  # the arguments of `prepare`, for child processes
+_INHERITED = "TENSORGLASS_LAUNCH"  # the arguments of `install`, for child processes
 
 
-def prepare(old_names: bool = True, patch_files: Sequence[str] = ()) -> None:
-    """Install the `tensorflow` alias, and let ops that ask for a missing GPU run on the CPU.
+def install(old_names: bool = True, patch_files: Sequence[str] = ()) -> None:
+    """Make `import tensorflow` give tensorglass, in this process and in those that it starts.
 
-    `old_names` restores `np.int` and its like. Each of `patch_files` is executed.
+    Ops that ask for a missing GPU then run on the CPU. `old_names` restores `np.int` and its like.
+    Each of `patch_files` is executed.
     """
     finder.install()
     Placer.forgive_missing_gpus = True
@@ -34,8 +35,8 @@ def prepare(old_names: bool = True, patch_files: Sequence[str] = ()) -> None:
         runpy.run_path(path)
 
 
-def prepare_as_parent_did() -> None:
-    prepare(**json.loads(os.environ.get(_INHERITED, "{}")))
+def install_as_parent_did() -> None:
+    install(**json.loads(os.environ.get(_INHERITED, "{}")))
 
 
 def run_script(path: str, arguments: Sequence[str]) -> None:

@@ -114,7 +114,7 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def install() -> None:
-    """From now on `import tensorflow` gives tensorglass, here and in the Python processes that this one starts."""
+    """Put the finder first, here and in the Python processes that this one starts."""
     if not isinstance(sys.modules.get("tensorflow", View("")), View):
         raise RuntimeError(
             "the real TensorFlow is imported already; call glass.install() before importing it"

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         if not os.path.exists(path):
             raise CommandError(f"there is no file {path}")
     try:
-        launch.prepare(not args.no_old_names, args.patch)
+        launch.install(not args.no_old_names, args.patch)
         (launch.run_module if args.is_module else launch.run_script)(script, arguments)
     except BaseException:
         launch.hide_launcher_frames()

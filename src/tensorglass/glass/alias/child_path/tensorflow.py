@@ -6,5 +6,5 @@ import sys
 from tensorglass.glass import launch
 
 del sys.modules["tensorflow"]
-launch.prepare_as_parent_did()
+launch.install_as_parent_did()
 importlib.import_module("tensorflow")

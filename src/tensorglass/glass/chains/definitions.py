@@ -1,0 +1,147 @@
+"""Where a function or class is written, and which of our functions and ops its body names."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import difflib
+import functools
+import inspect
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tensorglass.glass.chains import names
+from tensorglass.graph.registry import OpDef
+from tensorglass.graph.tensor import Tensor
+
+_OPERATOR_METHODS = {
+    ast.Add: "__add__", ast.Sub: "__sub__", ast.Mult: "__mul__", ast.Div: "__truediv__", ast.Pow: "__pow__",
+    ast.USub: "__neg__", ast.Subscript: "__getitem__",
+}  # fmt: skip
+_PLUMBING = ("tensorglass.graph.", "tensorglass.runtime.", "tensorglass.formats.", "tensorglass.jit.")
+_CALLED_BY_FRAMEWORK = ("__init__", "__new__", "__call__", "build", "call")
+
+
+class Definition(NamedTuple):
+    path: str
+    syntax: Any  # its FunctionDef, ClassDef or Lambda
+
+
+@functools.cache
+def _definitions_in(path: str) -> dict[Any, Any]:
+    """A file's functions by their first line, decorators included, and its classes by name."""
+    found: dict[Any, Any] = {}
+    for node in ast.walk(ast.parse(Path(path).read_bytes())):
+        if isinstance(node, (ast.FunctionDef, ast.Lambda)):
+            found.setdefault(min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]), node)
+        elif isinstance(node, ast.ClassDef):
+            found.setdefault(node.name, node)
+    return found
+
+
+def definition_of(value: Any) -> Definition | None:
+    """None for what has no source file, such as a function typed at a prompt."""
+    try:
+        path = inspect.getfile(value)
+        key = value.__name__ if inspect.isclass(value) else value.__code__.co_firstlineno
+        return Definition(path, _definitions_in(path)[key])
+    except (OSError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def unwrapped(value: Any) -> Any:
+    """The function, class or op inside a method, a property, a partial or a decorator."""
+    for attribute in ("__func__", "fget", "func", "__wrapped__"):
+        if not inspect.isclass(value) and (inner := getattr(value, attribute, None)) is not None:
+            return unwrapped(inner)
+    return value
+
+
+def _resolved(node: ast.AST, scope: collections.ChainMap[str, Any]) -> Any:
+    if isinstance(node, ast.Name):
+        return scope.get(node.id)
+    if isinstance(node, ast.Attribute):
+        owner = _resolved(node.value, scope)
+        if isinstance(owner, OpDef):
+            return None if node.attr in ("kernel", "reference") else owner
+        return getattr(owner, node.attr, None) if inspect.ismodule(owner) or inspect.isclass(owner) else None
+    return None
+
+
+def _named_by(value: Any, owner: type | None) -> Iterator[Any]:
+    """What a function's body refers to, in order, with `self` standing for `owner`; or a class's methods."""
+    if inspect.isclass(value):
+        yield from vars(value).values()
+        yield from (getattr(value, name, None) for name in _CALLED_BY_FRAMEWORK)
+        yield from value.__bases__
+        return
+    if (definition := definition_of(value)) is None:
+        return
+    cells = dict(zip(value.__code__.co_freevars, value.__closure__ or ()))
+    closure = {name: cell.cell_contents for name, cell in cells.items() if name != "__class__"}
+    scope = collections.ChainMap({"self": owner, "cls": owner}, closure, value.__globals__)
+    body = definition.syntax.body
+    # What comes last is most often what is returned, and so the op that the function is for.
+    for statement in reversed(body) if isinstance(body, list) else [body]:
+        for node in ast.walk(statement):
+            if isinstance(node, ast.ImportFrom):
+                module = __import__(node.module or "", fromlist=[alias.name for alias in node.names])
+                yield from (getattr(module, alias.name) for alias in node.names)
+            found = _resolved(node, scope)
+            yield from found.values() if isinstance(found, dict) else [found]
+
+
+def _operators_in(value: Any) -> Iterator[Any]:
+    definition = None if inspect.isclass(value) else definition_of(value)
+    for node in ast.walk(definition.syntax) if definition else ():
+        if method := _OPERATOR_METHODS.get(type(node)):  # type: ignore[arg-type]
+            yield getattr(Tensor, method)
+
+
+def _owner_of(function: Any) -> type | None:
+    owner = getattr(sys.modules.get(function.__module__), function.__qualname__.partition(".")[0], None)
+    return owner if inspect.isclass(owner) else None
+
+
+def ops_reached(start: Any) -> dict[OpDef, list[Any]]:
+    """The ops that a function or class can build, the likeliest first, each with the definitions on the way.
+
+    The search stops one call deeper than the first op. Python's operators count only if nothing else
+    leads to an op, since the source does not say whether they act on tensors.
+    """
+    for with_operators in (False, True):
+        found: dict[OpDef, list[Any]] = {}
+        level, seen, extra_levels = [(start, _owner_of(start), [start])], {start}, 1
+        while level and extra_levels >= 0:
+            deeper = []
+            for value, owner, chain in level:
+                operators = _operators_in(value) if with_operators else ()
+                for other in map(unwrapped, [*_named_by(value, owner), *operators]):
+                    if isinstance(other, OpDef):
+                        found.setdefault(other, chain)
+                    elif (
+                        names.is_ours(other)
+                        and other not in seen
+                        and not other.__module__.startswith(_PLUMBING)
+                    ):
+                        seen.add(other)
+                        deeper.append((other, _self_for(other, value, owner), [*chain, other]))
+            level, extra_levels = deeper, extra_levels - bool(found)
+        if found:
+            break
+    return dict(sorted(found.items(), key=lambda item: -_likeness(start.__name__, item[0].name)))
+
+
+def _likeness(function_name: str, op_name: str) -> float:
+    """`random_uniform` ends in an Add, but it is named for RandomUniform, which should come first."""
+    ratio = difflib.SequenceMatcher(None, function_name.replace("_", "").lower(), op_name.lower()).ratio()
+    return ratio if ratio >= 0.45 else 0
+
+
+def _self_for(callee: Any, caller: Any, owner: type | None) -> type | None:
+    """An inherited method's `self` is still the subclass that the search came from."""
+    owner = owner or (caller if inspect.isclass(caller) else None)
+    own = _owner_of(callee)
+    return owner if owner and own and issubclass(owner, own) else own
