@@ -170,7 +170,7 @@ def test_a_claimed_size_is_checked_before_memory_is_taken(tmp_path):
         table.write(file, (entries | {b"a": huge.SerializeToString()}).items())
     tracemalloc.start()
     try:
-        with pytest.raises(errors.DataLossError, match="ends before a"):
+        with pytest.raises(errors.DataLossError, match="ends too soon"):
             contents(tmp_path / "m")
         assert tracemalloc.get_traced_memory()[1] < 2**24
     finally:

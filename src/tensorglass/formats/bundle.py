@@ -4,11 +4,14 @@
 and that file's sister shards, which hold nothing but the values, one after another.
 """
 
+import contextlib
+import io
+import itertools
 import math
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,6 +21,7 @@ from tensorglass.formats import files, kinds, stored, table
 from tensorglass.formats.encoding import checksum, crc32c, mask, read_varints, varint
 from tensorglass.formats.slices import Slice
 from tensorglass.graph import dtypes, errors
+from tensorglass.graph.errors import require
 
 FORMAT_VERSION = 1
 SHARD_SUFFIX = r"\.data-\d{5}-of-\d{5}"
@@ -46,35 +50,73 @@ class Bundle(stored.Checkpoint):
             if not key.startswith(b"\0"):  # those are the pieces, which their tensor's entry lists
                 self._register(key.decode(errors="replace"), entry.dtype, entry.shape, entry.slices)
 
+    def verified(self, name: str, part: Slice | None = None) -> stored.Verified:
+        """A large value is read twice, once to verify it and once into its array, and is never held."""
+        dtype, shape, pieces = self.describe(name)
+        part = part or Slice.whole(shape)
+        piece = next(
+            (one for one in pieces if (one.full_shape, one.ranges) == (part.full_shape, part.ranges)), None
+        )
+        if piece is None or dtype.numpy.hasobject or math.prod(piece.shape) * dtype.size <= _CHUNK:
+            return super().verified(name, part)
+        entry, window = self._entry(name, piece), np.empty(_CHUNK, np.uint8)
+        self._read_chunks(
+            name, entry, (window[: entry.size - start] for start in range(0, entry.size, _CHUNK))
+        )
+        return stored.Verified(piece.shape, lambda target: self._fill(name, entry, target))
+
     def _locate(self, name: str, piece: Slice) -> Callable[[], np.ndarray]:
+        dtype, entry = self.tensors[name].dtype, self._entry(name, piece)
+        if dtype is dtypes.string:
+            return lambda: self._read_strings(name, entry).reshape(piece.shape)
+        return lambda: self._fill(name, entry, np.empty(piece.shape, dtype.numpy))
+
+    def _entry(self, name: str, piece: Slice) -> Any:
         dtype, entry = self.tensors[name].dtype, self.entries.get(name.encode())
         stored.check_has_values(name, dtype)
         if entry is not None and entry.slices:
             entry = self.entries.get(piece.key(name))
-        if entry is None or entry.offset < 0 or not _is_size_of(entry.size, dtype, piece.shape):
+        if entry is None or not _is_consistent(entry, dtype, piece.shape):
             raise files.damaged(index_path(self.path), f"the entry of {name} contradicts itself")
-        path = shard_path(self.path, entry.shard_id, self.header.num_shards)
-        with files.reporting(path):
-            if entry.offset + entry.size > os.path.getsize(path):
-                raise _bad_shard(path, f"it ends before {name} does")
-        return lambda: self._load(path, name, entry, piece.shape)
+        with self._shard(name, entry) as file:
+            require(entry.offset + entry.size <= os.fstat(file.fileno()).st_size, "the file ends too soon")
+        return entry
 
-    def _load(self, path: str, name: str, entry: Any, shape: tuple[int, ...]) -> np.ndarray:
-        dtype = self.tensors[name].dtype
-        with files.reporting(path), open(path, "rb") as file:
-            file.seek(entry.offset)
-            try:
-                if dtype == dtypes.string:
-                    value, crc = _read_strings(file.read(entry.size), shape)
-                else:
-                    value, crc = _read_numbers(file, dtype, shape)
-            except ValueError as error:
-                raise _bad_shard(path, f"in {name}, {error}") from None
-        if mask(crc) != entry.crc32c:
-            raise _bad_shard(path, f"{name} does not match its checksum")
-        if self.header.endianness == proto.BundleHeaderProto.BIG and dtype != dtypes.string:
-            value.byteswap(inplace=True)
-        return value
+    @contextlib.contextmanager
+    def _shard(self, name: str, entry: Any) -> Iterator[io.BufferedReader]:
+        """The data file, at the start of an entry. A ValueError in the block means that it is damaged."""
+        path = shard_path(self.path, entry.shard_id, self.header.num_shards)
+        try:
+            with files.reporting(path), open(path, "rb") as file:
+                file.seek(min(entry.offset, os.path.getsize(path)))
+                yield file
+        except ValueError as error:
+            kind = kinds.kind_of(path)
+            problem = f"it is {kind.value}" if kind is kinds.Kind.LFS_POINTER else f"for {name}, {error}"
+            raise files.damaged(path, problem) from None
+
+    def _fill(self, name: str, entry: Any, target: np.ndarray) -> np.ndarray:
+        self._read_chunks(name, entry, _chunks(target))
+        return target.byteswap(inplace=True) if self.header.endianness == self.header.BIG else target
+
+    def _read_chunks(self, name: str, entry: Any, chunks: Iterable[Any]) -> None:
+        crc = 0
+        with self._shard(name, entry) as file:
+            for chunk in chunks:
+                require(file.readinto(chunk) == chunk.size, "the file ends too soon")
+                crc = crc32c(chunk, crc)
+            require(mask(crc) == entry.crc32c, "the checksum does not match")
+
+    def _read_strings(self, name: str, entry: Any) -> np.ndarray:
+        with self._shard(name, entry) as file:
+            data = file.read(entry.size)
+            lengths, position = read_varints(data, 0, math.prod(stored.shape_of(entry.shape)))
+            crc = crc32c(memoryview(data)[position:], crc32c(_fixed_width(lengths)))
+            position += 4  # a checksum of the lengths alone, which the whole one covers
+            require(mask(crc) == entry.crc32c, "the checksum does not match")
+            require(position + sum(lengths) == len(data), "the lengths of the strings do not add up")
+        bounds = itertools.pairwise(itertools.accumulate(lengths, initial=position))
+        return np.array([data[start:end] for start, end in bounds], object)
 
 
 def _read_index(path: str) -> tuple[Any, Entries]:
@@ -85,29 +127,15 @@ def _read_index(path: str) -> tuple[Any, Entries]:
     return header, {key: stored.parse(proto.BundleEntryProto, value, path) for key, value in values.items()}
 
 
-def _is_size_of(size: int, dtype: dtypes.DType, shape: tuple[int, ...]) -> bool:
-    if dtype == dtypes.string:
-        return size >= math.prod(shape) + 4
-    return size == math.prod(shape) * dtype.numpy.itemsize
-
-
-def _bad_shard(path: str, problem: str) -> errors.DataLossError:
-    kind = kinds.kind_of(path)
-    return files.damaged(path, f"it is {kind.value}" if kind is kinds.Kind.LFS_POINTER else problem)
+def _is_consistent(entry: Any, dtype: dtypes.DType, shape: tuple[int, ...]) -> bool:
+    count = math.prod(shape)
+    has_room = entry.size >= count + 4 if dtype is dtypes.string else entry.size == count * dtype.size
+    return has_room and entry.offset >= 0 and stored.shape_of(entry.shape) == shape
 
 
 def _chunks(array: np.ndarray) -> list[np.ndarray]:
     raw = array.reshape(-1).view(np.uint8)
     return [raw[start : start + _CHUNK] for start in range(0, raw.size, _CHUNK)]
-
-
-def _read_numbers(file: Any, dtype: dtypes.DType, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
-    value, crc = np.empty(shape, dtype.numpy), 0
-    for chunk in _chunks(value):
-        if file.readinto(chunk) < chunk.size:
-            raise ValueError("the file ends")
-        crc = crc32c(chunk, crc)
-    return value, crc
 
 
 def _write_numbers(file: BinaryIO, value: np.ndarray) -> int:
@@ -123,19 +151,6 @@ def _write_numbers(file: BinaryIO, value: np.ndarray) -> int:
 def _fixed_width(lengths: Sequence[int]) -> bytes:
     """Strings are stored after their lengths as varints, but checksummed after these."""
     return b"".join(length.to_bytes(4 if length < 2**32 else 8, "little") for length in lengths)
-
-
-def _read_strings(data: bytes, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
-    lengths, position = read_varints(data, 0, math.prod(shape))
-    crc = crc32c(memoryview(data)[position:], crc32c(_fixed_width(lengths)))
-    position += 4  # a checksum of the lengths alone, which the whole one covers
-    if position + sum(lengths) != len(data):
-        raise ValueError("the lengths of the strings do not add up")
-    value = np.empty(len(lengths), object)
-    for index, length in enumerate(lengths):
-        value[index] = data[position : position + length]
-        position += length
-    return value.reshape(shape), crc
 
 
 def _write_strings(file: BinaryIO, value: np.ndarray) -> int:
@@ -161,7 +176,7 @@ def _write_tensor(file: BinaryIO, tensor: stored.ToSave, entries: Entries) -> No
     name, dtype, value, part = tensor
     stored.check_has_values(name, dtype)
     offset, number = file.tell(), dtype.as_datatype_enum
-    crc = _write_strings(file, value) if dtype == dtypes.string else _write_numbers(file, value)
+    crc = _write_strings(file, value) if dtype is dtypes.string else _write_numbers(file, value)
     entry = proto.BundleEntryProto(dtype=number, shape=stored.shape_message(value.shape), offset=offset)
     entry.size, entry.crc32c = file.tell() - offset, mask(crc)
     if part is None or part.shape == part.full_shape:

@@ -12,6 +12,8 @@ from tensorglass.graph import errors
 
 Path = str | bytes | os.PathLike
 
+_WILDCARD = r"[*?\[]"
+
 _ERRORS: dict[int | None, type[errors.OpError]] = {
     errno.ENOENT: errors.NotFoundError,
     errno.EEXIST: errors.AlreadyExistsError,
@@ -107,8 +109,8 @@ def matching(pattern: Path) -> list[str]:
     A name always matches itself, so a folder called `layers=[64,32]` needs no escaping.
     """
     folder, last = os.path.split(local(pattern))
-    folders = matching(folder) if is_pattern(folder) else [folder]
-    if not is_pattern(last):
+    folders = matching(folder) if re.search(_WILDCARD, folder) else [folder]
+    if not re.search(_WILDCARD, last):
         return [path for parent in folders if os.path.lexists(path := os.path.join(parent, last))]
     wildcard = last.replace("[^", "[!")
     return [
@@ -121,15 +123,10 @@ def matching(pattern: Path) -> list[str]:
 
 def search(pattern: Path) -> list[str]:
     """`matching`, for users: a pattern within a folder that does not exist raises NotFoundError."""
-    folder = os.path.dirname(local(pattern))
-    if folder and not is_pattern(folder):
-        with reporting(folder):
-            os.stat(folder)
-    return [path if folder else os.path.join(".", path) for path in matching(pattern)]
-
-
-def is_pattern(path: str) -> bool:
-    return any(character in path for character in "*?[")
+    fixed_folder = os.path.dirname(re.split(_WILDCARD, local(pattern))[0])
+    with reporting(fixed_folder):
+        os.stat(fixed_folder or ".")
+    return [path if fixed_folder else os.path.join(".", path) for path in matching(pattern)]
 
 
 def names_in(folder: str) -> list[str]:

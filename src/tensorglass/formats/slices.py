@@ -22,7 +22,7 @@ class Slice(NamedTuple):
 
     @classmethod
     def parse(cls, spec: str) -> "Slice":
-        """From the ops' spelling: in "4 2 0,2:-", the full shape, then "start,length" or "-" for each axis."""
+        """From a spec such as "4 2 0,2:-": the full shape, then "start,length" or "-" for each axis."""
         if re.fullmatch(r"(\d+ +)+(-|\d+,\d+)(:(-|\d+,\d+))*", spec, re.ASCII):
             *sizes, extents = spec.split()
             pairs = [extent.split(",") for extent in extents.replace("-", f"0,{ALL}").split(":")]

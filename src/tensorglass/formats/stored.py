@@ -30,6 +30,13 @@ class Stored(NamedTuple):
     pieces: list[Slice]
 
 
+class Verified(NamedTuple):
+    """A value that is known to be intact, and a function that writes it into a contiguous array."""
+
+    shape: tuple[int, ...]
+    fill: Callable[[np.ndarray], object]
+
+
 class Checkpoint(abc.ABC):
     """An open checkpoint. `tensors` lists what it holds, and `read` fetches a value."""
 
@@ -57,6 +64,11 @@ class Checkpoint(abc.ABC):
                 return self._locate(name, piece)()
         return self._assemble(name, part)
 
+    def verified(self, name: str, part: Slice | None = None) -> Verified:
+        """Like `read`, for a caller that has the array to put the value in."""
+        value = self.read(name, part)
+        return Verified(value.shape, lambda target: np.copyto(target, value))
+
     def _assemble(self, name: str, part: Slice) -> np.ndarray:
         stored = self.tensors[name]
         needed = [piece for piece in stored.pieces if all(piece.overlap(part).shape)]
@@ -75,7 +87,7 @@ class Checkpoint(abc.ABC):
 
     def _register(self, name: str, dtype: int, shape_proto: Any, slice_protos: Any) -> None:
         """Adds a tensor, or more pieces of one, to `tensors`."""
-        shape = tuple(dimension.size for dimension in shape_proto.dim)
+        shape = shape_of(shape_proto)
         pieces = [Slice.from_proto(shape, message) for message in slice_protos] or [Slice.whole(shape)]
         fits_an_array = len(shape) <= 64 and math.prod(filter(None, shape)) < 2**58
         if not fits_an_array or not all(piece.is_valid for piece in pieces):
@@ -99,6 +111,10 @@ def parse(message_class: Any, data: bytes | None, path: str) -> Any:
         return message_class.FromString(data)
     except proto.classes.DecodeError as error:
         raise files.damaged(path, error) from None
+
+
+def shape_of(message: Any) -> tuple[int, ...]:
+    return tuple(dimension.size for dimension in message.dim)
 
 
 def shape_message(shape: tuple[int, ...]) -> Any:
