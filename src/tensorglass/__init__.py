@@ -147,6 +147,7 @@ if TYPE_CHECKING:
         random as random,
         raw_ops as raw_ops,
         saved_model as saved_model,
+        sets as sets,
         sparse as sparse,
         summary as summary,
         test as test,
@@ -419,6 +420,37 @@ if TYPE_CHECKING:
         truncated_normal as truncated_normal,
     )
     from tensorglass.ops.random.seeds import get_seed as get_seed, set_random_seed as set_random_seed
+    from tensorglass.ops.sparse.arithmetic import (
+        sparse_add as sparse_add,
+        sparse_maximum as sparse_maximum,
+        sparse_minimum as sparse_minimum,
+        sparse_reduce_max as sparse_reduce_max,
+        sparse_reduce_max_sparse as sparse_reduce_max_sparse,
+        sparse_reduce_sum as sparse_reduce_sum,
+        sparse_reduce_sum_sparse as sparse_reduce_sum_sparse,
+        sparse_softmax as sparse_softmax,
+        sparse_tensor_dense_matmul as sparse_tensor_dense_matmul,
+    )
+    from tensorglass.ops.sparse.construction import (
+        sparse_mask as sparse_mask,
+        sparse_merge as sparse_merge,
+        sparse_placeholder as sparse_placeholder,
+        sparse_tensor_to_dense as sparse_tensor_to_dense,
+        sparse_to_dense as sparse_to_dense,
+        sparse_to_indicator as sparse_to_indicator,
+    )
+    from tensorglass.ops.sparse.rearranging import (
+        sparse_concat as sparse_concat,
+        sparse_fill_empty_rows as sparse_fill_empty_rows,
+        sparse_reorder as sparse_reorder,
+        sparse_reset_shape as sparse_reset_shape,
+        sparse_reshape as sparse_reshape,
+        sparse_retain as sparse_retain,
+        sparse_slice as sparse_slice,
+        sparse_split as sparse_split,
+        sparse_transpose as sparse_transpose,
+    )
+    from tensorglass.ops.sparse.sets import edit_distance as edit_distance
     from tensorglass.ops.state.assignment import (
         assign as assign,
         assign_add as assign_add,

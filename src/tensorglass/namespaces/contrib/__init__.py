@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tensorglass.namespaces.contrib import (
         eager as eager,
         framework as framework,
+        metrics as metrics,
         slim as slim,
         training as training,
         util as util,

@@ -101,5 +101,10 @@ if TYPE_CHECKING:
         quantize_and_dequantize as quantize_and_dequantize,
     )
     from tensorglass.ops.quantized.layers import quantized_concat as quantized_concat
+    from tensorglass.ops.sparse.construction import (
+        sparse_mask as sparse_mask,
+        sparse_placeholder as sparse_placeholder,
+    )
+    from tensorglass.ops.sparse.sets import edit_distance as edit_distance
 
 __getattr__, __dir__ = on_first_use(__name__)

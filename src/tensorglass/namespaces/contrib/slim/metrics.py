@@ -1,0 +1,15 @@
+"""`tf.contrib.slim.metrics`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.ops.sparse.sets import (
+        set_difference as set_difference,
+        set_intersection as set_intersection,
+        set_size as set_size,
+        set_union as set_union,
+    )
+
+__getattr__, __dir__ = on_first_use(__name__)
