@@ -47,6 +47,8 @@ def bind(definition: OpDef, attrs: Mapping[str, Any], context: Context) -> Bound
     def general(*values: Any) -> Sequence[Any]:
         groups = grouped(inputs, values, attrs) if signature.has_input_lists else values
         arguments = [_argument(arg, value) for arg, value in zip(inputs, groups)]
+        if definition.elementwise and definition.writes:
+            check_same_shapes(inputs, arguments)
         with _lock_of(values) if locking else contextlib.nullcontext():
             results = flattened(outputs, kernel(*arguments))
         if len(results) != len(forms):
@@ -54,6 +56,15 @@ def bind(definition: OpDef, attrs: Mapping[str, Any], context: Context) -> Bound
         return [_output(*output, values) for output in zip(forms, results, output_dtypes)]
 
     return general
+
+
+def check_same_shapes(inputs: Sequence[Arg], arrays: Sequence[np.ndarray]) -> None:
+    """An element-wise update of a variable does not broadcast: all but its scalars have one shape."""
+    for arg, array in zip(inputs, arrays):
+        if arg.form != "Scalar" and array.shape != arrays[0].shape:
+            raise ValueError(
+                f"{inputs[0].name} has shape {arrays[0].shape}, but {arg.name} has {array.shape}"
+            )
 
 
 def dereferenced(value: Any) -> Any:

@@ -58,7 +58,7 @@ def _inputs_first(root: Operation) -> list[Operation]:
     done: dict[Operation, None] = {}
     stack = [(root, iter(root.inputs))] if root.type not in _LEFT_ALONE else []
     while stack:
-        op, remaining = stack[-1]
+        remaining = stack[-1][1]
         source = next((t.op for t in remaining if t.op not in done and t.op.type not in _LEFT_ALONE), None)
         if source is None:
             done[stack.pop()[0]] = None

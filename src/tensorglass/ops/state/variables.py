@@ -73,10 +73,10 @@ class _Creation(threading.local):
 
     def __init__(self) -> None:
         self.creators: list[Callable[..., Variable]] = []
-        self.scope_uses_resources: bool | None = None  # what the open variable scope asks for
 
 
 creation = _Creation()
+SCOPE_STORE = ("__varscope",)  # the collection in which a graph keeps its open variable scope
 
 
 def enable_resource_variables() -> None:
@@ -107,7 +107,8 @@ def _create(use_resource: bool | None = None, **arguments: Any) -> Variable:
     if arguments["variable_def"] is not None:
         use_resource = use_resource or arguments["variable_def"].is_resource
     elif use_resource is None:
-        use_resource = creation.scope_uses_resources
+        stores = defaults.get_default_graph().get_collection(SCOPE_STORE)
+        use_resource = stores[0].current_scope.use_resource if stores else None
     if use_resource is None:
         use_resource = creation.resources_by_default
     with defaults.init_scope():

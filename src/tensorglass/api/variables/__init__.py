@@ -1,0 +1,1 @@
+"""Variables by name: scopes, sharing, partitions, templates and initializers."""
