@@ -26,6 +26,52 @@ if TYPE_CHECKING:
         refuse_v2_behavior as enable_v2_tensorshape,
     )
     from tensorglass.api.platform.logging import get_logger as get_logger
+    from tensorglass.api.variables.collections import (
+        assert_variables_initialized as assert_variables_initialized,
+        global_variables as all_variables,
+        global_variables as global_variables,
+        global_variables_initializer as global_variables_initializer,
+        global_variables_initializer as initialize_all_variables,
+        local_variables as local_variables,
+        local_variables_initializer as initialize_local_variables,
+        local_variables_initializer as local_variables_initializer,
+        model_variables as model_variables,
+        moving_average_variables as moving_average_variables,
+        report_uninitialized_variables as report_uninitialized_variables,
+        trainable_variables as trainable_variables,
+        variables_initializer as initialize_variables,
+        variables_initializer as variables_initializer,
+    )
+    from tensorglass.api.variables.initializers import (
+        Constant as constant_initializer,
+        GlorotNormal as glorot_normal_initializer,
+        GlorotUniform as glorot_uniform_initializer,
+        Ones as ones_initializer,
+        Orthogonal as orthogonal_initializer,
+        RandomNormal as random_normal_initializer,
+        RandomUniform as random_uniform_initializer,
+        TruncatedNormal as truncated_normal_initializer,
+        UniformUnitScaling as uniform_unit_scaling_initializer,
+        VarianceScaling as variance_scaling_initializer,
+        Zeros as zeros_initializer,
+    )
+    from tensorglass.api.variables.partitioned import (
+        create_partitioned_variables as create_partitioned_variables,
+        fixed_size_partitioner as fixed_size_partitioner,
+        min_max_variable_partitioner as min_max_variable_partitioner,
+        variable_axis_size_partitioner as variable_axis_size_partitioner,
+    )
+    from tensorglass.api.variables.scopes import (
+        AUTO_REUSE as AUTO_REUSE,
+        VariableScope as VariableScope,
+        get_local_variable as get_local_variable,
+        get_variable as get_variable,
+        get_variable_scope as get_variable_scope,
+        no_regularizer as no_regularizer,
+        variable_op_scope as variable_op_scope,
+        variable_scope as variable_scope,
+    )
+    from tensorglass.api.variables.templates import make_template as make_template
     from tensorglass.autodiff.gradients import (
         UnconnectedGradients as UnconnectedGradients,
         gradients as gradients,
@@ -132,6 +178,7 @@ if TYPE_CHECKING:
         flags as flags,
         gfile as gfile,
         graph_util as graph_util,
+        initializers as initializers,
         io as io,
         keras as keras,
         linalg as linalg,

@@ -30,5 +30,38 @@ if TYPE_CHECKING:
         warm_start as warm_start,
     )
     from tensorglass.api.summary.writer import summary_iterator as summary_iterator
+    from tensorglass.api.train.averages import ExponentialMovingAverage as ExponentialMovingAverage
+    from tensorglass.api.train.global_step import (
+        assert_global_step as assert_global_step,
+        create_global_step as create_global_step,
+        get_global_step as get_global_step,
+        get_or_create_global_step as get_or_create_global_step,
+        global_step as global_step,
+    )
+    from tensorglass.api.train.optimizer import Optimizer as Optimizer
+    from tensorglass.api.train.optimizers import (
+        AdadeltaOptimizer as AdadeltaOptimizer,
+        AdagradDAOptimizer as AdagradDAOptimizer,
+        AdagradOptimizer as AdagradOptimizer,
+        AdamOptimizer as AdamOptimizer,
+        FtrlOptimizer as FtrlOptimizer,
+        GradientDescentOptimizer as GradientDescentOptimizer,
+        MomentumOptimizer as MomentumOptimizer,
+        ProximalAdagradOptimizer as ProximalAdagradOptimizer,
+        ProximalGradientDescentOptimizer as ProximalGradientDescentOptimizer,
+        RMSPropOptimizer as RMSPropOptimizer,
+    )
+    from tensorglass.api.train.schedules import (
+        cosine_decay as cosine_decay,
+        cosine_decay_restarts as cosine_decay_restarts,
+        exponential_decay as exponential_decay,
+        inverse_time_decay as inverse_time_decay,
+        linear_cosine_decay as linear_cosine_decay,
+        natural_exp_decay as natural_exp_decay,
+        noisy_linear_cosine_decay as noisy_linear_cosine_decay,
+        piecewise_constant as piecewise_constant,
+        piecewise_constant as piecewise_constant_decay,
+        polynomial_decay as polynomial_decay,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

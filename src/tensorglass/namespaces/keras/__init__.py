@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from tensorglass.namespaces.keras import backend as backend
+    from tensorglass.namespaces.keras import (
+        backend as backend,
+        experimental as experimental,
+        initializers as initializers,
+        optimizers as optimizers,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.variables.scopes import (
+        VariableScope as VariableScope,
+        get_local_variable as get_local_variable,
+        get_variable as get_variable,
+        get_variable_scope as get_variable_scope,
+        no_regularizer as no_regularizer,
+        variable_op_scope as variable_op_scope,
+        variable_scope as variable_scope,
+    )
     from tensorglass.ops.state.variables import (
         Variable as variable,
         VariableAggregation as VariableAggregation,

@@ -1,0 +1,16 @@
+"""`tf.keras.optimizers.schedules`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.train.schedules import (
+        ExponentialDecay as ExponentialDecay,
+        InverseTimeDecay as InverseTimeDecay,
+        LearningRateSchedule as LearningRateSchedule,
+        PiecewiseConstantDecay as PiecewiseConstantDecay,
+        PolynomialDecay as PolynomialDecay,
+    )
+
+__getattr__, __dir__ = on_first_use(__name__)
