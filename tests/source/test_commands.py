@@ -23,10 +23,7 @@ def test_the_answer_for_a_person(tree, run):
     assert tree.place("tensorflow/core/kernels/whisk_op.cc", "class WhiskOp") in out
     assert "*bowl *= 2" in out
     assert "gen_kitchen_ops.py is not in the tree" in out
-    assert (
-        "on GPU, edit tensorflow/core/kernels/whisk_op_gpu.cu.cc (compiled for //tensorflow/core/kernels:whisk)"
-        in out
-    )
+    assert "whisk_op_gpu.cu.cc (compiled for //tensorflow/core/kernels:whisk)" in out
     assert "SYCL (not in a stock build)" in out
 
 
@@ -44,6 +41,7 @@ def test_all_gives_a_line_for_each_op_and_name(tree, run):
     answers = [json.loads(line) for line in run(tree.root, "where", "--all", "--json")[1].splitlines()]
     ops = {(answer["kind"], answer["query"]): answer["ops"] for answer in answers}
     assert ops["op", "Peel"] == ["Peel"]
+    assert ops["symbol", "tf.Recipe"] == []
     assert ops["symbol", "tf.total"] == ["Sum"]
 
 

@@ -23,6 +23,7 @@ OPS_BY_NAME = {
     "tf.contrib.picnic.pack": {"Wrap"},  # an alias; a cycle of star imports; a module named like core's
     "top2d_up": {"Top2DUp"},
     "gen_kitchen_ops.whisk": {"Whisk"},
+    "gen_kitchen_ops.Whisk": {"Whisk"},
     "gen_kitchen_ops.wrap": {"Wrap"},
     "gen_fruit_ops": {"Peel"},
     "kitchen_ops.total": {"Sum"},

@@ -9,9 +9,11 @@ from tensorglass.glass.source.trace import trace
 from tensorglass.glass.source.tree import SourceError
 
 
-def test_crlf_spaces_and_an_extra_top_folder(tree, new_tree):
+def test_crlf_byte_order_marks_spaces_and_an_extra_top_folder(tree, new_tree):
     copy = new_tree("my downloads/tensorflow-1.99", newline="\r\n")
     expected = tree.trace("tf.mix").hops
+    for file in copy.root.rglob("*.*"):
+        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes())
     assert copy.trace("tf.mix").hops == expected
     from_above = trace("tf.mix", copy.root.parent).hops
     assert [hop.path for hop in from_above] == [f"tensorflow-1.99/{hop.path}" for hop in expected]

@@ -71,9 +71,10 @@ def _build(tree: Tree, file: Path, previous: store.Records | None) -> dict[str, 
     _tell(f"{'Refreshing the index of' if previous else 'Indexing'} {tree.folder}")
     gc.disable()  # millions of syntax nodes would set off collections that find nothing
     try:
-        records = build_records(tree, previous, _track) | {"indexer": _indexer_stamp()}
+        records = build_records(tree, previous, _track)
     finally:
         gc.enable()
+    records["indexer"] = _indexer_stamp()
     for path, reason in records["skipped"].items():
         _tell(f"Skipped {tree.shown(path)}: {reason}")
     try:

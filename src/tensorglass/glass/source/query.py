@@ -112,7 +112,7 @@ def _meanings(index: Index, head: str, attributes: list[str]) -> Iterator[tuple[
         if head.lstrip("_") in names.generated[module] or f"_{head}" in names.generated[module]:
             yield from ((target, rest) for target in [names.resolve(module, head)] if target)
     yield from ((Target(module, head), rest) for module in index.records["defined"].get(head, []))
-    modules = (module for module in (*names.generated, *names.paths) if module.endswith(f".{head}"))
+    modules = [module for module in (*names.generated, *names.paths) if module.endswith(f".{head}")]
     yield from ((Target(module), rest) for module in by_prominence(modules))
 
 
@@ -154,7 +154,7 @@ def _python_chain(index: Index, binding: Binding, owner: Target | None = None) -
     if not target.name:
         path = names.paths.get(target.module)
         whole = [Hop("python", path, 1, symbol=target.module)] if path else []
-        return Answer("", hops=named_at or whole, kind="module")
+        return Answer("", hops=named_at or whole, kind="symbol" if named_at else "module")
     reach = index.calls.reach(target, owner)
     chain = [index.python_hop(step) for step in dict.fromkeys([target, *reach.route]) if not step.op]
     answer = Answer("", _namesakes_first(list(reach.ops), target.name), chain[:1] + named_at + chain[1:])

@@ -26,12 +26,12 @@ _PLUMBING = re.compile(
     r"|lib/(core|gtl|strings|monitoring))/|/(core|tsl)/util/[^/]*$|^tensorflow/c/[^/]*$"
 )
 _HOUSEKEEPING = re.compile(
-    r"(?i)valid|check|verify|shape|dimension|param|autotune|^init|^parse|^get|^is|^can|^should|^maybe|lock|helper$"
+    r"(?i)valid|check|verify|shape|dimension|param|autotune|^init|^parse|^get|^is|^can|^prepare|^maybe|lock|helper$"
 )
 _DOES_WORK = re.compile(r"operator\s*\(\)|\b([Ll]aunch|[Rr]un|[Cc]ompute|Calculate|Reduce|Apply|Do)\w*\s*\(")
 _STUB = re.compile(r"[^{]*\{\s*return false;\s*\}\s*\}")  # the fallback of an optional fast path
 _DECLARED = re.compile(r"\b(?:struct|class|void|Status|bool)\s+(\w+)")
-_FILLER_WORDS = stems("op kernel functor base impl cpu gpu launch internal")
+_FILLER_WORDS = stems("op kernel functor base impl cpu gpu launch internal tensor")
 _USE = re.compile(r"(?<![\w.])(?<!->)(?:(\w+)::)?(\w+)\b(?!::\w+(?:::|<))\s*(<)?")
 
 
@@ -80,7 +80,7 @@ class Library:
         return self._uses[definition]
 
     def _with_macros(self, definition: Definition) -> str:
-        """A body, then the macros of its file that it calls: kernels often dispatch on rank or type in one."""
+        """A body, then the macros of its file that it calls: kernels dispatch on rank or type in these."""
         macros = [piece.text for piece in self.files.pieces(definition.path) if piece.directive == "define"]
         text = definition.body
         for macro in reversed(macros):  # a macro calls those defined before it
@@ -201,7 +201,8 @@ def _does_arithmetic(step: Step) -> bool:
     if definition.kind == "alias" or definition.is_declaration or _STUB.fullmatch(definition.body):
         return False
     if definition.kind == "class":
-        return bool(_DOES_WORK.search(definition.body)) and "{" in definition.body
+        is_record = definition.name.endswith(("State", "Cache", "Hasher", "Comparator"))
+        return bool(_DOES_WORK.search(definition.body)) and "{" in definition.body and not is_record
     if definition.kind == "method":
         return bool(_DOES_WORK.search(definition.method + "("))
     takes_data = re.search(r"Tensor|\*|Device|Matrix", definition.head)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tensorglass.glass.source.python.facts import Definition, Facts
 from tensorglass.glass.source.python.uses import ABSOLUTE
+from tensorglass.glass.source.words import snake_case
 
 
 class Target(NamedTuple):
@@ -100,8 +101,8 @@ class Names:
     def _in_module(self, module: str, name: str) -> Target | None:
         if module in self.generated:
             functions = self.generated[module]
-            # Which wrappers get an underscore has changed between releases.
-            spellings = (name, "_" + name, name.removeprefix("_"))
+            # A wrapper may have an underscore, depending on the release, and also goes by its op's name.
+            spellings = (name, "_" + name, name.removeprefix("_"), snake_case(name), "_" + snake_case(name))
             spelling = next((form for form in spellings if form in functions), None)
             return Target(module, spelling, functions[spelling]) if spelling else None
         if module in self.paths and (found := self._written(module, name)):

@@ -57,7 +57,9 @@ class CallGraph:
         """Search outward from a definition. A class stands for all its own methods."""
         home = _PLUMBING.match(target.module)
         tiebreak = count()
-        queue = [(0, next(tiebreak), node, None) for node in self._starts(target, owner)]
+        queue: list[tuple[int, int, Node, Node | None]] = [
+            (0, next(tiebreak), node, None) for node in self._starts(target, owner)
+        ]
         parents: dict[Node, Node | None] = {}
         ops: dict[str, int] = {}
         route: dict[Target, None] = {}
