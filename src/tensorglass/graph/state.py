@@ -68,6 +68,11 @@ class Resources:
                     self._items[container, name] = create()
                 return self._items[container, name]
 
+    def items(self) -> list[Any]:
+        """Every variable, stream, queue and so on."""
+        with self._lock:
+            return list(self._items.values())
+
     def clear(self, containers: Iterable[str] | None = None) -> None:
         """Drop some containers or all. What has a `release` method, such as a queue, is told."""
         with self._lock:

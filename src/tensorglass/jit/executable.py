@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
 
@@ -62,6 +63,7 @@ class Executable:
         if calls:
             yield Tape(calls, self.places, self.threads)
 
+    @functools.cached_property
     def single_steps(self) -> list[Tape | Callback]:
         """A stage for each step, for timing them."""
         return list(self._stages(0))
@@ -81,10 +83,15 @@ class Frame:
 
     def __init__(self, executable: Executable) -> None:
         self.executable = executable
-        self.arena = aligned_empty(executable.arena_size)
+        self.arena: np.ndarray | None = None
         self.bound: dict[Storage, np.ndarray] = {}
         self._slots = (ctypes.c_int64 * (tape.FIRST_BOUND_SLOT + len(executable.slots)))()
-        self._slots[tape.ARENA_SLOT] = self.arena.ctypes.data
+
+    def use_arena(self, arena: np.ndarray) -> None:
+        """Supplies the bytes for temporaries. Between runs they hold nothing of value."""
+        if arena.nbytes < self.executable.arena_size:
+            raise ValueError("The arena is too small.")
+        self.arena, self._slots[tape.ARENA_SLOT] = arena, arena.ctypes.data
 
     def bind(self, storage: Storage, array: np.ndarray) -> None:
         """Supplies a bound storage. Machine code will trust its size, so that is checked here."""
@@ -103,6 +110,7 @@ class Frame:
             return view.over(storage.constant)
         if storage.is_bound:
             return view.over(self.bound[storage])
+        assert self.arena is not None
         return view.over(self.arena[self.executable.offsets[storage] :])
 
     def run(self, between_stages: Callable[[], None] | None = None) -> None:
@@ -110,21 +118,26 @@ class Frame:
         executable = self.executable
         if executable.uses_pool:
             self._slots[tape.POOL_SLOT] = pool.address(executable.threads)
+        if len(executable.stages) == 1:
+            self._run_stage(executable.stages[0])
+            return
         for stage in executable.stages:
             self._run_stage(stage)
             if between_stages:
                 between_stages()
 
-    def run_timed(self) -> list[float]:
-        """Runs the program a step at a time, and gives the seconds that each step took."""
+    def run_stepwise(self) -> Iterator[tuple[Call | Callback, float, float]]:
+        """Runs the program a step at a time. Gives each step once it has run, and when it began and ended."""
         if self.executable.uses_pool:
             self._slots[tape.POOL_SLOT] = pool.address(self.executable.threads)
-        seconds = []
-        for stage in self.executable.single_steps():
+        for step, stage in zip(self.executable.steps, self.executable.single_steps):
             began = time.perf_counter()
             self._run_stage(stage)
-            seconds.append(time.perf_counter() - began)
-        return seconds
+            yield step, began, time.perf_counter()
+
+    def run_timed(self) -> list[float]:
+        """The seconds that each step takes."""
+        return [ended - began for _, began, ended in self.run_stepwise()]
 
     def _run_stage(self, stage: Tape | Callback) -> None:
         if isinstance(stage, Callback):
@@ -158,6 +171,7 @@ class Compiled:
         self._is_single = isinstance(results, View)
         self._outputs: Sequence[View] = [results] if isinstance(results, View) else results
         self.frame = Frame(Executable(program, self._outputs))
+        self.frame.use_arena(aligned_empty(self.frame.executable.arena_size))
 
     def __call__(self, *arrays: np.ndarray) -> np.ndarray | list[np.ndarray]:
         for view, array in zip(self._inputs, arrays, strict=True):

@@ -6,6 +6,7 @@ its inputs from that list and writes its outputs there.
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -22,13 +23,22 @@ DEAD: Any = type("Dead", (), {"__repr__": lambda self: "DEAD"})()  # the value o
 CONTROL = -1  # the port on which a node tells its control consumers whether it ran
 
 Values = list[Any]
-Stopwatch = Callable[[Step, float, float], None]  # is told when each step began and ended
+# Is told when each step began and ended. `description.described` says what the step was.
+Stopwatch = Callable[[Any, float, float], None]
 
 
 class Instruction(NamedTuple):
     step: Step
     run: Callable[[Values], None]
     spent: list[int]  # the slots that nothing reads after this
+
+
+# Given a loop and its body, makes the function that runs one iteration.
+BodyRunner = Callable[[Loop, list[Instruction]], Callable[[Values], None]]
+
+
+def _interpreted(loop: Loop, body: list[Instruction]) -> Callable[[Values], None]:
+    return functools.partial(execute, body)
 
 
 def kernel_of(node: Node, host: Host) -> BoundKernel:
@@ -45,9 +55,13 @@ def kernel_of(node: Node, host: Host) -> BoundKernel:
 class Interpreter:
     """Runs one schedule. It keeps nothing between runs, so many threads may use it at once."""
 
-    def __init__(self, subgraph: Subgraph, steps: Sequence[Step], host: Host) -> None:
+    def __init__(
+        self, subgraph: Subgraph, steps: Sequence[Step], host: Host, body_runner: BodyRunner = _interpreted
+    ) -> None:
         self.subgraph = subgraph
         self.host = host
+        self.body_runner = body_runner
+        self.bodies: dict[Loop, list[Instruction]] = {}
         self.slots = {Edge(node, 0): slot for slot, node in enumerate(subgraph.feeds)}
         self.mortal = _may_be_dead(steps)
         self.constants: dict[int, np.ndarray] = {}
@@ -58,11 +72,19 @@ class Interpreter:
 
     def run(self, feeds: Sequence[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
         """The fetched values, each in memory of its own."""
-        values: Values = self.initial.copy()
-        values[: len(feeds)] = feeds
+        values = self.start(feeds)
         with np.errstate(all="ignore"):
             execute(self.instructions, values, stopwatch)
         return [fetched(edge, values[slot]) for edge, slot in zip(self.subgraph.fetches, self.fetch_slots)]
+
+    def start(self, feeds: Sequence[np.ndarray]) -> Values:
+        """The slots as a run begins: the feeds first, and the constants in their places."""
+        values: Values = self.initial.copy()
+        values[: len(feeds)] = feeds
+        return values
+
+    def _predicate(self, values: Values, slot: int) -> np.ndarray:
+        return dereferenced(values[slot])
 
     def _slots_of(self, edges: Iterable[Edge]) -> list[int]:
         slots = self.slots
@@ -102,7 +124,7 @@ class Interpreter:
         if node.type in MERGES:
             return _merge(node, self._slots_of(node.inputs), outputs)
         call = (
-            _switch(node, self._slots_of(node.inputs), outputs[:-1])
+            _switch(node, self._slots_of(node.inputs), outputs[:-1], self._predicate)
             if node.type in SWITCHES
             else self._call(node)
         )
@@ -123,7 +145,8 @@ class Interpreter:
         return guarded
 
     def _loop(self, loop: Loop) -> Callable[[Values], None]:
-        body = self._instructions(loop.steps)
+        self.bodies[loop] = self._instructions(loop.steps)
+        iterate = self.body_runner(loop, self.bodies[loop])
         first_only = self._all_outputs(node for node in loop.enters if not node.attrs["is_constant"])
         carried = self._all_outputs(loop.nodes_of(NEXT_ITERATIONS))
         not_yet = carried + self._all_outputs(loop.nodes_of(EXITS))
@@ -132,12 +155,12 @@ class Interpreter:
         def repeat(values: Values) -> None:
             for slot in not_yet:
                 values[slot] = DEAD
-            execute(body, values)
+            iterate(values)
             for slot in first_only:
                 values[slot] = DEAD
             while any(values[slot] is not DEAD for slot in carried):
                 check_interrupts(host)
-                execute(body, values)
+                iterate(values)
 
         return repeat
 
@@ -190,13 +213,15 @@ def _may_be_dead(steps: Sequence[Step]) -> set[Node]:
     return mortal
 
 
-def _switch(node: Node, inputs: list[int], outputs: list[int]) -> Callable[[Values], None]:
+def _switch(
+    node: Node, inputs: list[int], outputs: list[int], read: Callable[[Values, int], np.ndarray]
+) -> Callable[[Values], None]:
     """Send the data to the output that the predicate selects, and DEAD to the others."""
     data, predicate = inputs
     passed_on = _passed_on(node)
 
     def switch(values: Values) -> None:
-        choice = dereferenced(values[predicate])
+        choice = read(values, predicate)
         errors.require(choice.ndim == 0, "the predicate of a Switch must be a scalar")
         for slot in outputs:
             values[slot] = DEAD

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tensorglass.runtime.nodes import Node
+from tensorglass.runtime.description import described
 from tensorglass.runtime.plan import Plan
-from tensorglass.runtime.schedule import Step
 
 
 def run_recording(plan: Plan, feeds: Sequence[np.ndarray], options: Any, metadata: Any) -> list[np.ndarray]:
@@ -21,7 +20,7 @@ def run_recording(plan: Plan, feeds: Sequence[np.ndarray], options: Any, metadat
         _add_partition_graphs(plan, metadata)
     if not options.trace_level:
         return plan.run(feeds)
-    times: list[tuple[Step, float, float]] = []
+    times: list[tuple[Any, float, float]] = []
     results = plan.run(feeds, lambda *timed: times.append(timed))
     _add_step_stats(times, metadata.step_stats)
     return results
@@ -37,11 +36,12 @@ def _add_partition_graphs(plan: Plan, metadata: Any) -> None:
         )
 
 
-def _add_step_stats(times: Sequence[tuple[Step, float, float]], stats: Any) -> None:
+def _add_step_stats(times: Sequence[tuple[Any, float, float]], stats: Any) -> None:
     epoch = time.time() - time.perf_counter()
     by_device: dict[str, Any] = {}
-    for step, began, ended in times:
-        device = step.device if isinstance(step, Node) else step.enters[0].device
+    for timed, began, ended in times:
+        step = described(timed)
+        device = step.device
         if device not in by_device:
             by_device[device] = stats.dev_stats.add(device=device)
         micros = round((ended - began) * 1e6)
@@ -50,7 +50,5 @@ def _add_step_stats(times: Sequence[tuple[Step, float, float]], stats: Any) -> N
             all_start_micros=round((epoch + began) * 1e6),
             op_end_rel_micros=micros,
             all_end_rel_micros=micros,
-            timeline_label=repr(step).partition(" -> ")[0]
-            if isinstance(step, Node)
-            else f"{step.name} = While()",
+            timeline_label=f"{step.name} = {step.detail.partition(' -> ')[0]}",
         )

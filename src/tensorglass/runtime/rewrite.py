@@ -1,4 +1,8 @@
-"""Step 2 of a run: changes to the pruned graph that keep its results and make it cheaper."""
+"""Step 2 of a run: changes to the pruned graph that keep its results and make it cheaper.
+
+These need no shapes, so they are made once and serve both tiers. What depends on the shapes of a run (folding
+shape arithmetic, turning transposes into strides, fusing, updating in place) happens in `compiled/`.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tensorglass.runtime.nodes import Subgraph
+from tensorglass.runtime.rewrites import algebra, constants, editing, restoring
 
 
 class Rewrite(NamedTuple):
@@ -16,9 +21,19 @@ class Rewrite(NamedTuple):
 
 
 # Each changes a subgraph in place, and returns the names of the nodes that it touched.
-RULES: list[Callable[[Subgraph], list[str]]] = []
+RULES: list[Callable[[Subgraph], list[str]]] = [
+    restoring.restore_in_place,
+    constants.fold_constants,
+    algebra.share_common_subexpressions,
+    algebra.fold_transposes_into_matmul,
+]
 
 
 def rewrite(subgraph: Subgraph) -> list[Rewrite]:
     """Apply every rule, in order, and report those that changed something."""
-    return [Rewrite(rule.__name__, nodes) for rule in RULES if (nodes := rule(subgraph))]
+    applied = []
+    for rule in RULES:
+        if nodes := rule(subgraph):
+            applied.append(Rewrite(rule.__name__, nodes))
+            editing.drop_unused(subgraph)
+    return applied

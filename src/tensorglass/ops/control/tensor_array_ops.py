@@ -58,7 +58,7 @@ class Elements:
         if (earlier := self.values[index]) is not None:
             require(self.adds_writes, f"element {index} has been written already")
             dims.merge(earlier.shape, value.shape)
-            value = np.asarray(earlier + value)
+            value = (earlier + value)[...]
         self.values[index], self.shapes[index] = value, value.shape
 
     def read(self, index: int) -> np.ndarray:
@@ -185,9 +185,8 @@ def TensorArrayGatherV3(
 
 @TensorArrayGatherV3.shape_rule
 def _gathered_shape(handle: Tensor, indices: Tensor, flow_in: Tensor, *, element_shape: Dims) -> Dims:
-    return dims.concatenate(
-        dims.with_rank(indices.dims, 1), dims.merge(_element_shape(handle), element_shape)
-    )
+    element_shape = dims.merge(_element_shape(handle), element_shape)
+    return dims.concatenate(dims.with_rank(indices.dims, 1), element_shape)
 
 
 @op(outputs="flow_out", shape=scalar_shape, stateful=True)

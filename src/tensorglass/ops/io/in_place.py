@@ -1,6 +1,6 @@
 """The ops that a restore is rewritten to, so that values go from the file straight into their variables.
 
-No graph holds these; see `runtime.restoring`.
+No graph holds these; see `runtime.rewrites.restoring`.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,0 +1,156 @@
+"""Runs one list of instructions, the whole schedule or a loop's body, as compiled and interpreted stretches."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from tensorglass.jit.steps import Call, Callback
+from tensorglass.runtime.compiled import checking, listing, tracing
+from tensorglass.runtime.compiled.lower import FOLDED, RULE
+from tensorglass.runtime.compiled.sites import Probe, Site, Variant
+from tensorglass.runtime.compiled.stretch import Stretch
+from tensorglass.runtime.compiled.trace import Trace
+from tensorglass.runtime.description import StepDescription, described
+from tensorglass.runtime.interpreter import CONTROL, Instruction, Stopwatch, Values, execute
+from tensorglass.runtime.nodes import EXITS, NEXT_ITERATIONS, Edge
+from tensorglass.runtime.schedule import Loop, all_nodes
+
+if TYPE_CHECKING:
+    from tensorglass.runtime.compiled.compiler import Compiler
+
+# Entering machine code costs about as much as this many small NumPy ops.
+_FEWEST_NODES = 2
+_LEAST_WORK = 20_000
+
+
+class Block:
+    """The sites of one list of instructions. `loop` is None for the outermost."""
+
+    def __init__(self, compiler: Compiler, loop: Loop | None, instructions: list[Instruction]) -> None:
+        self.compiler, self.loop, self.instructions = compiler, loop, instructions
+        self.sites: dict[int, Site] = {}
+        tracer = compiler.tracer
+        self._traceable = tracer.instructions if loop is None else tracer.bodies[loop]
+        # For each position, the next one from which tracing could get anywhere.
+        self._hopeful = list(range(len(instructions) + 1))
+        for position, (step, _, _) in reversed(list(enumerate(instructions))):
+            if step in tracer.hopeless:
+                self._hopeful[position] = self._hopeful[position + 1]
+
+    def run(self, values: Values, stopwatch: Stopwatch | None = None) -> None:
+        """Runs the block from its start."""
+        position = 0
+        while position < len(self.instructions):
+            variant = self.variant_at(position, values)
+            self.run_variant(position, variant, values, stopwatch)
+            position = variant.stop
+
+    def variant_at(self, position: int, values: Values) -> Variant:
+        """How to go on from `position` in this run. This is where compiling happens."""
+        if self._hopeful[position] > position:
+            return Variant(self._hopeful[position], None)
+        site = self.sites.get(position) or self.sites.setdefault(position, Site())
+        if variant := site.find(values):
+            return variant
+        with self.compiler.lock:
+            if variant := site.find(values):
+                return variant
+            if site.latest and not (self.compiler.is_eager or site.is_worth_compiling(values)):
+                return Variant(site.latest.stop, None)
+            return self._compile(site, position, values)
+
+    def run_variant(
+        self, position: int, variant: Variant, values: Values, stopwatch: Stopwatch | None
+    ) -> None:
+        """Takes a run from `position` to where the variant stops."""
+        stretch = variant.stretch
+        if stretch is None:
+            execute(self.instructions[position : variant.stop], values, stopwatch)
+            return
+        if self.compiler.is_checking:
+            results = checking.run_both(self, position, variant.stop, stretch, values)
+        else:
+            results = stretch.run(values, functools.partial(_report, stopwatch) if stopwatch else None)
+        moved = [(slot, values[source]) for slot, source in stretch.moved.items()]
+        for slot, value in (*moved, *stretch.fixed.items()):
+            values[slot] = value
+        for slot, number in stretch.computed.items():
+            values[slot] = results[number]
+        for slot in variant.spent:
+            values[slot] = None
+
+    def _compile(self, site: Site, start: int, values: Values) -> Variant:
+        while True:
+            trace, stop, reason = tracing.trace_from(
+                self.compiler.new_trace(values, site), self._traceable, start
+            )
+            wanted = [slot for slot in trace if self._last_reads.get(slot, -1) >= stop]
+            escaping = tracing.containers_in([trace[slot] for slot in wanted])
+            if not escaping:
+                break
+            # Something beyond this stretch needs these, so they have to be real objects after all.
+            trace.real_containers.update(container.creator for container in escaping)
+        stretch = Stretch(trace, wanted) if stop > start and self._is_worth_running(trace, stop) else None
+        stop = max(stop, start + 1)
+        variant = Variant(
+            stop,
+            stretch,
+            reason,
+            [
+                slot
+                for instruction in self.instructions[start:stop]
+                for slot in instruction.spent
+                if values[slot] is not None
+            ],
+            [(question, answer.tobytes()) for question, answer in trace.answers.items()],
+            [cell.value for cell in trace.shadows],
+            len(trace.log),
+        )
+        site.add(Probe.of(trace), values, variant)
+        return variant
+
+    def _is_worth_running(self, trace: Trace, stop: int) -> bool:
+        steps = trace.program.steps
+        work = sum(
+            step.work if isinstance(step, Call) else sum(view.size for view in step.writes) for step in steps
+        )
+        computing = sum(how not in (FOLDED, RULE) for _, how, _ in trace.log)
+        is_little = work < _LEAST_WORK and computing < _FEWEST_NODES and len(trace.log) < 2 * _FEWEST_NODES
+        return self.compiler.is_eager or not is_little
+
+    def describe(self, path: Sequence[Variant]) -> Iterator[StepDescription]:
+        """The steps of a run that went by these variants."""
+        position, why = 0, ""
+        for variant in path:
+            if variant.stretch:
+                yield from map(listing.describe_step, variant.stretch.executable.steps)
+            else:
+                why = why or variant.reason
+                for step, _, _ in self.instructions[position : variant.stop]:
+                    yield described(step, why)
+                    why = ""
+            position, why = variant.stop, variant.reason if variant.stretch else ""
+
+    @functools.cached_property
+    def _last_reads(self) -> dict[int, int]:
+        """For each slot, the last position that reads it. The end counts for those read after the block."""
+        slots = self.compiler.interpreter.slots
+        positions = {}
+        for position, (step, _, _) in enumerate(self.instructions):
+            for node in all_nodes([step]):
+                for edge in (*node.inputs, *(Edge(other, CONTROL) for other in node.controls)):
+                    positions[edge] = position
+        positions.update(dict.fromkeys(self._results(), len(self.instructions)))
+        return {slots[edge]: position for edge, position in positions.items() if edge in slots}
+
+    def _results(self) -> Iterator[Edge]:
+        if self.loop is None:
+            yield from self.compiler.interpreter.subgraph.fetches
+        for node in self.loop.nodes_of(NEXT_ITERATIONS | EXITS) if self.loop else ():
+            yield from (*node.outputs, Edge(node, CONTROL))
+
+
+def _report(stopwatch: Stopwatch, _: object, step: Call | Callback, began: float, ended: float) -> None:
+    stopwatch(listing.describe_step(step), began, ended)

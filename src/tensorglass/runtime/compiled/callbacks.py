@@ -1,0 +1,67 @@
+"""Keeps an op that has no compiled form inside a stretch, by calling its NumPy kernel between two tapes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorglass.expr.formula import DTYPES
+from tensorglass.graph import dims, errors
+from tensorglass.graph.binding import BoundKernel, dereferenced
+from tensorglass.graph.dtypes import DType
+from tensorglass.graph.literals import Constant
+from tensorglass.graph.operation import Operation
+from tensorglass.graph.tensor import Tensor
+from tensorglass.jit.views import View
+from tensorglass.ops.core import Const, Placeholder
+from tensorglass.runtime.compiled.trace import Trace
+from tensorglass.runtime.nodes import Node
+
+
+def _tensor_like(value: View | np.ndarray, dtype: DType, node: Node) -> Tensor:
+    """A tensor, in no graph, that tells a shape rule all that the trace knows."""
+    if isinstance(value, View):
+        definition, attrs = Placeholder, {"dtype": dtype, "shape": value.shape}
+    else:
+        definition, attrs = Const, {"dtype": dtype, "value": Constant(value.view(), dtype)}
+    (tensor,) = Operation(node.source.graph, definition, node.name, [], attrs, []).outputs
+    tensor.dims = value.shape
+    return tensor
+
+
+def _output_shapes(node: Node, inputs: list[Any]) -> list[Any]:
+    tensors = [_tensor_like(value, edge.dtype.base_dtype, node) for value, edge in zip(inputs, node.inputs)]
+    op = Operation(node.source.graph, node.definition, node.name, tensors, node.attrs, [])
+    node.definition.infer_shapes(op)
+    return [output.dims for output in op.outputs]
+
+
+def call_back(trace: Trace, node: Node, kernel: BoundKernel, inputs: list[Any]) -> list[View] | None:
+    """The outputs of a pure node, or None if only running it can tell their shapes."""
+    inputs = [dereferenced(value) for value in inputs]
+    is_plain = all(type(value) in (View, np.ndarray) and value.dtype in DTYPES for value in inputs)
+    # An attr that states a shape is the user's claim, and the op that has one may return any other.
+    if not is_plain or any("shape" in name for name in node.definition.signature.attrs):
+        return None
+    shapes = _output_shapes(node, inputs)
+    if not all(map(dims.is_known, shapes)):
+        return None
+    count = len(inputs)
+
+    def call(*arrays: np.ndarray) -> None:
+        try:
+            with np.errstate(all="ignore"):
+                results = kernel(*arrays[:count])
+            for target, result in zip(arrays[count:], results):
+                if target.shape != result.shape:
+                    message = f"its shape rule promised {target.shape}, but its kernel gave {result.shape}"
+                    raise errors.InternalError.because(message)
+                target[...] = result
+        except Exception as failure:
+            error = errors.as_op_error(failure, node.source)
+            raise error from error.__cause__
+
+    outputs = [trace.program.empty(shape, dtype.numpy) for shape, dtype in zip(shapes, node.dtypes)]
+    trace.program.callback(call, [trace.view(value) for value in inputs], outputs)
+    return outputs

@@ -1,0 +1,105 @@
+"""The compiled tier of one plan."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tensorglass.jit.views import View
+from tensorglass.runtime.compiled import listing
+from tensorglass.runtime.compiled.blocks import Block
+from tensorglass.runtime.compiled.checking import Recorder
+from tensorglass.runtime.compiled.sites import Site, Variant
+from tensorglass.runtime.compiled.stretch import Stretch
+from tensorglass.runtime.compiled.trace import Trace
+from tensorglass.runtime.compiled.tracing import Tracer
+from tensorglass.runtime.description import StepDescription
+from tensorglass.runtime.interpreter import Instruction, Interpreter, Stopwatch, Values, fetched
+from tensorglass.runtime.nodes import Node
+from tensorglass.runtime.rewrite import Rewrite
+from tensorglass.runtime.schedule import Loop, Step
+
+
+class Compiler:
+    """Compiles stretches of an interpreter's instructions as runs reach them, and runs them in its place."""
+
+    def __init__(self, interpreter: Interpreter, steps: Sequence[Step], mode: str, threads: int) -> None:
+        self.interpreter, self.steps, self.threads = interpreter, steps, threads
+        self.is_eager, self.is_checking = mode != "auto", mode == "check"
+        self.lock = threading.RLock()
+        self.tracer = Tracer(interpreter.subgraph, steps, interpreter.host)
+        self.top = Block(self, None, interpreter.instructions)
+        self.bodies: dict[Loop, Block] = {}
+        self.last_path: Sequence[Variant] = ()  # The variants that the latest run went by.
+        self._real_containers: set[Node] = set()
+        self._constant_views: dict[int, tuple[np.ndarray, View]] = {}
+        self._site: Site | None = None  # The first site, once a stretch from there has been the whole plan.
+
+    @functools.cached_property
+    def recorder(self) -> Recorder:
+        return Recorder(self.interpreter.subgraph, self.steps, self.interpreter.host)
+
+    def new_trace(self, values: Values, site: Site) -> Trace:
+        """A trace that starts from a run's present values."""
+        trace = Trace(values, self.interpreter.constants, self.interpreter.host, self.threads)
+        trace.real_containers, trace.recipe_book = self._real_containers, site.recipe_book
+        trace.lasting_views = self._constant_views
+        return trace
+
+    def body_of(self, loop: Loop, instructions: list[Instruction]) -> Block:
+        """The body of a loop that was not unrolled."""
+        if loop not in self.bodies:
+            self.bodies[loop] = Block(self, loop, instructions)
+        return self.bodies[loop]
+
+    def run(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
+        """The fetched values, each in memory of its own."""
+        # The feeds are the first slots, and a stretch that is the whole plan reads no others.
+        if self._site and stopwatch is None and (variant := self._site.find(feeds)) and variant.shortcut:
+            self.last_path = (variant,)
+            return variant.shortcut(feeds)
+        interpreter, top = self.interpreter, self.top
+        values = interpreter.start(feeds)
+        position, path = 0, []
+        with np.errstate(all="ignore"):
+            while position < len(top.instructions):
+                variant = top.variant_at(position, values)
+                top.run_variant(position, variant, values, stopwatch)
+                if (
+                    variant.stop - position == len(top.instructions)
+                    and variant.stretch
+                    and not self.is_checking
+                ):
+                    self._site, variant.shortcut = top.sites[0], self._shortcut(variant.stretch)
+                position = variant.stop
+                path.append(variant)
+        self.last_path = path
+        return self._fetched(values, path[-1].stretch if path else None)
+
+    def describe(self) -> tuple[list[StepDescription], list[Rewrite]]:
+        """The steps of the latest run, and what compiling them did to the graph."""
+        stretches = [variant.stretch for variant in self.last_path if variant.stretch]
+        return list(self.top.describe(self.last_path)), listing.rewrites_in(stretches)
+
+    def _fetched(self, values: Values, last: Stretch | None) -> list[np.ndarray]:
+        """What the last stretch has just made needs no copy, the first time that it is fetched."""
+        fresh = dict(last.computed) if last else {}
+        results, given = [], set()
+        for edge, slot in zip(self.interpreter.subgraph.fetches, self.interpreter.fetch_slots):
+            results.append(
+                values[slot] if slot in fresh and fresh[slot] not in given else fetched(edge, values[slot])
+            )
+            given.add(fresh.get(slot))
+        return results
+
+    def _shortcut(self, stretch: Stretch) -> Callable[[Values], list[np.ndarray]] | None:
+        """Runs a stretch that is the whole plan, without the list of slots, if the fetches are its outputs."""
+        numbers = [stretch.computed.get(slot, -1) for slot in self.interpreter.fetch_slots]
+        if numbers == list(range(len(stretch.outputs))):
+            return stretch.run
+        if -1 in numbers or len(set(numbers)) < len(numbers):
+            return None
+        return lambda feeds: [*map(stretch.run(feeds).__getitem__, numbers)]

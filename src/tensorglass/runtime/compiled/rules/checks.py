@@ -1,0 +1,42 @@
+"""Ops that exist to raise an error. Compiled code only notices that one is due, and their kernels word it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tensorglass.graph.binding import dereferenced
+from tensorglass.jit.kernel import KernelBuilder, kernel
+from tensorglass.jit.views import View
+from tensorglass.runtime.compiled.rules import traces
+from tensorglass.runtime.compiled.trace import Stuck, Trace
+
+if TYPE_CHECKING:
+    from tensorglass.runtime.compiled.lower import Lowering
+
+
+@kernel
+def fail_unless(k: KernelBuilder) -> None:
+    k.fail_if(~k.input(np.bool_)[0])
+
+
+@traces("Assert")
+def check_condition(trace: Trace, op: Lowering, condition: Any, *data: Any) -> list[Any]:
+    inputs = [dereferenced(value) for value in (condition, *data)]
+    if not all(type(value) in (View, np.ndarray) for value in inputs) or inputs[0].ndim:
+        raise Stuck("its inputs are not a scalar and plain arrays")
+    if type(inputs[0]) is View or not inputs[0]:
+        with op.explaining_failures(trace, inputs):
+            trace.program.call(fail_unless(), trace.view(inputs[0]))
+    return []
+
+
+@traces("CheckNumerics")
+def check_finite(trace: Trace, op: Lowering, tensor: Any) -> list[Any]:
+    program, view = trace.program, trace.view(tensor)
+    with op.explaining_failures(trace, [view]):
+        program.call(
+            fail_unless(), program.reduce(np.minimum, program.map(np.isfinite, view), range(view.ndim))
+        )
+    return [view]

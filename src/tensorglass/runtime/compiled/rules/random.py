@@ -1,0 +1,76 @@
+"""Random ops. The generator and the distributions are the reference's own functions, traced."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tensorglass.expr import lowering, tracer
+from tensorglass.jit import epilogue, translate
+from tensorglass.jit.kernel import KernelBuilder, kernel
+from tensorglass.jit.values import Value
+from tensorglass.jit.views import View
+from tensorglass.ops.random import philox, sampling
+from tensorglass.runtime.compiled.rules import traces
+from tensorglass.runtime.compiled.trace import Stuck, Trace
+
+if TYPE_CHECKING:
+    from tensorglass.runtime.compiled.lower import Lowering
+
+DISTRIBUTIONS = {"RandomUniform": philox.uniform, "RandomStandardNormal": philox.normal}
+_SAMPLES_PER_ITEM = 4096
+_OPERATIONS_PER_SAMPLE = 50
+
+
+def _interleaved(vectors: list[Value]) -> list[Value]:
+    """From a vector for each place in a block, to the samples in the order of the stream."""
+    count, lanes = len(vectors), vectors[0].lanes
+    pairs = [first.shuffle(range(2 * lanes), second) for first, second in zip(vectors[::2], vectors[1::2])]
+    order = [place * lanes + block for block in range(lanes) for place in range(count)]
+    return [pairs[0].shuffle(order[i * lanes : (i + 1) * lanes], pairs[-1]) for i in range(count)]
+
+
+@kernel
+def random_samples(
+    k: KernelBuilder, distribution: philox.Distribution, dtype: np.dtype, code: epilogue.Code
+) -> None:
+    """Each lane works out one block of the stream. `position` is the key, then the halves of the counter."""
+
+    def samples_of(key: Any, low: Any, high: Any, offset: Any) -> Any:
+        def halves(word: Any) -> list[Any]:
+            return [word.astype(np.uint32), (word >> 32).astype(np.uint32)]
+
+        counter = halves(low + offset) + halves(high + (low + offset < low))
+        return distribution(philox.philox(counter, halves(key)), dtype)
+
+    formula = lowering.lower(tracer.trace(samples_of, [np.dtype(np.uint64)] * 4))
+    position, out, count, finish = k.input(np.uint64), k.output(dtype), k.integer(), code.bind(k)
+    lanes, per_block = k.host.lanes(np.uint32), len(formula.results)
+    state = [position[i] for i in range(3)]
+    for start in k.range(
+        k.begin * _SAMPLES_PER_ITEM, k.minimum(k.end * _SAMPLES_PER_ITEM, count), lanes * per_block
+    ):
+        offsets = k.vector(range(lanes), np.uint64) + (start // per_block).astype(np.uint64)
+        for i, samples in enumerate(_interleaved(translate.evaluate(k, formula, [*state, offsets]))):
+            first = start + i * lanes
+            mask = k.first_lanes(count - first, lanes)
+            out.store(first, finish(samples, 0, first, mask), mask)
+
+
+@traces(*DISTRIBUTIONS)
+def draw(trace: Trace, op: Lowering, shape: Any) -> list[Any]:
+    if not op.has_plain_outputs:
+        raise Stuck("its result is of a type that only NumPy handles")
+    program, sizes, dtype = trace.program, trace.known(shape), op.node.dtypes[0].numpy
+    count = sampling.count_of(sizes)
+    position = program.bound([3], np.uint64)
+    trace.draws.append((sampling.stream_of(op.context), count * philox.BLOCKS_PER_SAMPLE, position))
+
+    def emit(out: View, finish: epilogue.Epilogue) -> None:
+        generate = random_samples(DISTRIBUTIONS[op.node.type], dtype, finish.code)
+        items, work = math.ceil(count / _SAMPLES_PER_ITEM), count * _OPERATIONS_PER_SAMPLE
+        program.call(generate, position, out, count, *finish.arguments, items=items, work=work)
+
+    return [program.reshape(program.produce([count], dtype, [position], emit), sizes.tolist())]

@@ -1,0 +1,141 @@
+"""A site is a place in a schedule where a stretch starts. It keeps a variant for each situation it has met."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tensorglass.graph.state import Cell
+from tensorglass.jit.steps import Call
+from tensorglass.runtime.compiled import questions
+from tensorglass.runtime.compiled.questions import Recipe
+from tensorglass.runtime.compiled.stretch import Stretch
+from tensorglass.runtime.compiled.trace import Trace, cell_in, owner
+from tensorglass.runtime.interpreter import Values
+
+MAX_VARIANTS = 64
+_MAX_REMEMBERED_MISSES = 4096
+
+# What things cost, in nanoseconds on no machine in particular. Only their ratios matter, and no clock is read.
+_COMPILING_A_STRETCH, _COMPILING_A_NODE = 1_000_000, 100_000
+_SAVED_PER_NODE, _SAVED_PER_OPERATION = 2_000, 0.1
+
+# Most programs have a few shapes, such as for training, validation and the last batch. These wait the least.
+_EAGER_VARIANTS, _EAGER_PATIENCE = 4, 3
+
+
+class Probe(NamedTuple):
+    """What a trace looked at. A run that looks the same there would be traced in the same way."""
+
+    slots: tuple[int, ...]
+    cells: tuple[Cell, ...]
+    owners: frozenset[int]  # The memory of those variables.
+
+    @staticmethod
+    def of(trace: Trace) -> Probe:
+        arrays = [cell.value for cell in trace.shadows if cell.value is not None] if trace.inputs else []
+        return Probe(tuple(trace.inputs), tuple(trace.shadows), frozenset(map(owner, arrays)))
+
+    def look(self, values: Values) -> Hashable:
+        """The shape of each array, the identity of each variable's array, and which slots are DEAD."""
+        seen: list[Any] = [id(cell.value) for cell in self.cells] if self.cells else []
+        owners = self.owners
+        for slot in self.slots:
+            value = values[slot]
+            if type(value) is not np.ndarray:
+                seen.append(value)
+            elif value.dtype.hasobject:
+                seen.append(cell_in(value))
+            elif owners and owner(value) in owners:
+                seen.append((value.ctypes.data, value.shape, value.strides))
+            else:
+                seen.append(value.shape)
+        return tuple(seen)
+
+
+@dataclasses.dataclass(slots=True, eq=False)
+class Variant:
+    """How to get from a site to position `stop`: by `stretch`, or by the interpreter if there is none."""
+
+    stop: int
+    stretch: Stretch | None
+    reason: str = ""  # Why it stops there.
+    spent: Sequence[int] = ()
+    answers: Sequence[tuple[Recipe, bytes]] = ()
+    arrays: Sequence[Any] = ()  # The variables' arrays, held so that their identities stay theirs.
+    traced_nodes: int = 0
+    hits: int = 0
+    shortcut: Callable[[Values], list[np.ndarray]] | None = None  # From feeds to fetches, if it does all.
+
+
+class Site:
+    """Finds the variant that fits a run, and decides when a new one is worth compiling."""
+
+    def __init__(self) -> None:
+        self.recipe_book: dict[Hashable, Recipe] = {}
+        self.latest: Variant | None = None
+        self._tables: list[tuple[Probe, dict[Hashable, list[Variant]]]] = []
+        self._misses: dict[Hashable, int] = {}
+        self._compiled = 0
+        self._patience = 1
+
+    def find(self, values: Values) -> Variant | None:
+        """The variant for this run, if there is one."""
+        done: dict[Recipe, Any] = {}
+        for probe, table in self._tables:
+            for variant in table.get(probe.look(values), ()):
+                if not variant.answers or all(
+                    questions.answer(q, values, done) == a for q, a in variant.answers
+                ):
+                    variant.hits += 1
+                    return variant
+        return None
+
+    def is_worth_compiling(self, values: Values) -> bool:
+        """Counts a miss. A situation is compiled once interpreting it has cost about what compiling will."""
+        if self.latest is None:
+            return True
+        if len(self._misses) > _MAX_REMEMBERED_MISSES:
+            self._misses.clear()
+        answers = [questions.answer(question, values, {}) for question, _ in self.latest.answers]
+        situation = (self._tables[0][0].look(values), *answers)
+        count = self._misses.pop(situation, 0) + 1
+        if count < self._patience:
+            self._misses[situation] = count
+        return count >= self._patience
+
+    def add(self, probe: Probe, values: Values, variant: Variant) -> None:
+        """Keeps a variant for runs that look like this one. Other threads may be in `find` meanwhile."""
+        tables = dict(self._tables)
+        if self._compiled >= MAX_VARIANTS:
+            _drop_least_used(tables)
+        table = tables.pop(probe, {})
+        table.setdefault(probe.look(values), []).append(variant)
+        self._tables = [(probe, table), *((other, kept) for other, kept in tables.items() if kept)]
+        self.latest = variant
+        self._compiled += 1
+        self._patience = _patience_after(variant)
+        if self._compiled < _EAGER_VARIANTS:
+            self._patience = min(self._patience, _EAGER_PATIENCE)
+
+
+def _patience_after(variant: Variant) -> int:
+    """How many interpreted runs like this one lose as much time as compiling it took."""
+    steps = variant.stretch.executable.steps if variant.stretch else []
+    work = sum(step.work for step in steps if isinstance(step, Call))
+    saved = 1 + variant.traced_nodes * _SAVED_PER_NODE + work * _SAVED_PER_OPERATION
+    return math.ceil((_COMPILING_A_STRETCH + variant.traced_nodes * _COMPILING_A_NODE) / saved)
+
+
+def _drop_least_used(tables: dict[Probe, dict[Hashable, list[Variant]]]) -> None:
+    entries = [(variant, table, key) for table in tables.values() for key in table for variant in table[key]]
+    unwanted, table, key = min(entries, key=lambda entry: entry[0].hits)
+    table[key] = [variant for variant in table[key] if variant is not unwanted]
+    if not table[key]:
+        del table[key]
+    for variant, _, _ in entries:
+        variant.hits = variant.hits * 7 // 8  # What was popular long ago should not stay for ever.

@@ -1,0 +1,89 @@
+"""Traces as long a stretch of instructions as it can, from a given place in a run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tensorglass.graph.state import Host
+from tensorglass.runtime.compiled.lower import Lowering
+from tensorglass.runtime.compiled.trace import Container, Stuck, Trace
+from tensorglass.runtime.interpreter import Instruction, Interpreter, Values
+from tensorglass.runtime.nodes import Node, Subgraph
+from tensorglass.runtime.schedule import Loop, Step
+
+# A loop that unrolls to more than this is driven from Python instead, with its body compiled.
+_MAX_UNROLLED_NODES = 150_000
+_MAX_UNROLLED_STEPS = 40_000
+
+
+class Tracer(Interpreter):
+    """An interpreter whose instructions work on a `Trace`. Branches and loops are the interpreter's own code."""
+
+    def __init__(self, subgraph: Subgraph, steps: Sequence[Step], host: Host) -> None:
+        self.hopeless: set[Step] = set()  # The nodes on which tracing always gets stuck.
+        super().__init__(subgraph, steps, host, _unrolled)
+
+    def _call(self, node: Node) -> Callable[[Any], None]:
+        lowering = Lowering(node, self.host)
+        if lowering.is_hopeless:
+            self.hopeless.add(node)
+        inputs, outputs = self._slots_of(node.inputs), self._slots_of(node.outputs)
+
+        def call(trace: Trace) -> None:
+            trace.update(zip(outputs, lowering.trace(trace, [trace[slot] for slot in inputs])))
+
+        return call
+
+    def _predicate(self, values: Any, slot: int) -> np.ndarray:
+        return values.known(values[slot])
+
+
+def _unrolled(loop: Loop, body: list[Instruction]) -> Callable[[Any], None]:
+    def iterate(trace: Trace) -> None:
+        if len(trace.log) > _MAX_UNROLLED_NODES or len(trace.program.steps) > _MAX_UNROLLED_STEPS:
+            raise Stuck("it goes round too many times to unroll")
+        trace.loop_depth += 1
+        for instruction in body:
+            instruction.run(trace)  # type: ignore[arg-type]
+        trace.loop_depth -= 1
+
+    return iterate
+
+
+class Traced(NamedTuple):
+    """A trace, the position at which it stopped, and why it stopped there."""
+
+    trace: Trace
+    stop: int
+    reason: str
+
+
+def trace_from(trace: Trace, instructions: Sequence[Instruction], start: int) -> Traced:
+    """Traces until an instruction fails, and takes back what that one had done."""
+    for position in range(start, len(instructions)):
+        step, run, spent = instructions[position]
+        slots = trace.copy() if isinstance(step, Loop) else None
+        marks = [(record, len(record)) for record in (trace.program.steps, trace.draws, trace.log)]
+        try:
+            with np.errstate(all="ignore"):
+                run(trace)  # type: ignore[arg-type]
+        except Exception as failure:  # The interpreter will meet it too, if it is the program's fault.
+            for record, length in marks:
+                del record[length:]
+            if slots is not None:
+                trace.clear()
+                trace.update(slots)
+            reason = str(failure) if isinstance(failure, Stuck) else f"{type(failure).__name__}: {failure}"
+            return Traced(trace, position, reason)
+        for slot in spent:
+            trace.pop(slot, None)
+    return Traced(trace, len(instructions), "")
+
+
+def containers_in(values: Values) -> list[Container]:
+    """The traced TensorArrays and stacks among some values. They cannot leave the stretch."""
+    handles = [x.item() for x in values if type(x) is np.ndarray and x.dtype.hasobject and not x.ndim]
+    return [item for item in handles if isinstance(item, Container)]
