@@ -192,7 +192,7 @@ def _add_entry(entries: Entries, key: bytes, entry: Any) -> None:
     """Only the listings of a partitioned tensor's pieces may share a key, and they are joined."""
     if not key:
         raise errors.InvalidArgumentError.because("a tensor in a checkpoint needs a name")
-    known = entries.setdefault(key, entry)
+    known: Any = entries.setdefault(key, entry)
     if known is entry:
         return
     if not (known.slices and entry.slices and (known.dtype, known.shape) == (entry.dtype, entry.shape)):

@@ -6,7 +6,7 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tensorglass.graph import errors
 
@@ -14,7 +14,7 @@ Path = str | bytes | os.PathLike
 
 _WILDCARD = r"[*?\[]"
 
-_ERRORS: dict[int | None, type[errors.OpError]] = {
+_ERRORS: dict[int | None, Any] = {
     errno.ENOENT: errors.NotFoundError,
     errno.EEXIST: errors.AlreadyExistsError,
     errno.EINVAL: errors.InvalidArgumentError,

@@ -7,10 +7,10 @@ In TensorFlow: core/protobuf, core/framework/*.proto
 """
 
 import importlib
-from typing import Any
+import typing
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> typing.Any:
     if name in ("text", "classes"):
         return importlib.import_module(f"{__name__}.{name}")
     if not name[0].isupper():

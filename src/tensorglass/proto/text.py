@@ -59,6 +59,6 @@ def _field_lines(field: FieldDescriptor, value: Any, indent: str) -> Iterator[st
 def _scalar(field: FieldDescriptor, value: Any) -> str:
     if field.enum_type and value in field.enum_type.values_by_number:
         return field.enum_type.values_by_number[value].name
-    if isinstance(value, str | bytes):
+    if field.cpp_type == field.CPPTYPE_STRING:
         return f'"{text_encoding.CEscape(value, as_utf8=False)}"'
     return repr(value).lower()

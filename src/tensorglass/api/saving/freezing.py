@@ -88,6 +88,7 @@ class _Body:
 
     def __init__(self, nodes: Any, library: Mapping[str, Any], function: Any = None) -> None:
         self.nodes, self.library, self.function = nodes, library, function
+        self.has_loops = any(node.op in ("Enter", "RefEnter") for node in nodes)
         self.consumers = collections.defaultdict(list)
         for node in nodes:
             for position, reference in enumerate(node.input):
@@ -128,7 +129,7 @@ class _Body:
         if op == "GatherV2":
             axis = self.nodes.add(name=f"{node.name}/axis", attr={"dtype": {"type": proto.DT_INT32}})
             make_constant(axis, np.array(node.attr["batch_dims"].i, np.int32))
-            if self.function is None:
+            if self.has_loops:
                 axis.input.append("^" + graph_util.node_name(node.input[0]))  # so that it is in the same loop
             node.input.insert(2, axis.name if self.function is None else f"{axis.name}:output:0")
             node.attr["Taxis"].type = proto.DT_INT32

@@ -1,4 +1,4 @@
-"""Node names relative to a scope, as a part of a graph is exported from one scope and imported into another."""
+"""Node names relative to a scope, for a graph that is exported from one and imported into another."""
 
 
 def is_in(scope: str | None, name: str) -> bool:

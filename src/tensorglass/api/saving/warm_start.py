@@ -139,7 +139,8 @@ def _initialize_by_words(opened: stored.Checkpoint, key: str, parts: Parts, info
     if info.axis not in (0, 1):
         raise ValueError(f"a vocabulary runs along axis 0 or 1, not {info.axis}")
     old, shape = _stored(opened, key), _full_shape(parts)
-    positions = {word: index for index, word in enumerate(_words(info.old_vocab, info.old_vocab_size))}
+    old_size = info.old_vocab_size if info.axis == 0 else -1  # as in TensorFlow, it limits only rows
+    positions = {word: index for index, word in enumerate(_words(info.old_vocab, old_size))}
     sources = [positions.get(word) for word in _words(info.new_vocab, info.new_vocab_size)]
     sources += [None] * info.num_oov_buckets
     if len(sources) != shape[info.axis] or len(positions) > old.shape[info.axis]:

@@ -4,6 +4,7 @@ One level more or less changes every later layer of a network, so each step here
 in the same precision as in TensorFlow.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ def round_away_from_zero(x: Any) -> Any:
     return whole + np.trunc((x - whole) * 2)
 
 
-ROUNDINGS = {
+ROUNDINGS: dict[str, Callable[[Any], Any]] = {
     "HALF_AWAY_FROM_ZERO": round_away_from_zero,
     "HALF_TO_EVEN": np.rint,
     "HALF_UP": lambda x: np.floor(x + 0.5),

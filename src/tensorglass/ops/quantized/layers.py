@@ -247,7 +247,7 @@ def QuantizedConcat(
 ) -> tuple[Array[T], Bound, Bound]:
     """Concat on levels, in a range that covers all the inputs'."""
     grids = [Grid.of(value.dtype, *bounds) for value, *bounds in zip(values, input_mins, input_maxes)]
-    low, high = min(0, *(grid.low for grid in grids)), max(grid.high for grid in grids)
+    low, high = np.min([grid.low for grid in grids], initial=0), np.max([grid.high for grid in grids])
     if grids[0].levels.min:  # a signed type has zero in the middle
         low, high = min(low, -abs(high)), max(-low, abs(high))
     joint = Grid.of(values[0].dtype, low, high)

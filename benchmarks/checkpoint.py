@@ -1,0 +1,62 @@
+"""Times saving and restoring a large checkpoint, and reports the process's peak memory.
+
+    python benchmarks/checkpoint.py [--module tensorglass|tensorflow] [--megabytes 1024] [--variables 16]
+
+It runs under TensorFlow 1.15 too. Files go to a temporary folder, and are read back from the page cache.
+Peak memory is the whole process's, so it includes the interpreter and the variables themselves.
+"""
+
+import argparse
+import importlib
+import json
+import resource
+import statistics
+import sys
+import tempfile
+import time
+
+
+def timed(action, *arguments):
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
+
+
+def peak_megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 2**20 if sys.platform == "darwin" else peak / 2**10
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--module", default="tensorglass")
+    parser.add_argument("--megabytes", type=int, default=1024)
+    parser.add_argument("--variables", type=int, default=16)
+    parser.add_argument("--repeats", type=int, default=5)
+    args = parser.parse_args()
+    tf = importlib.import_module(args.module)
+
+    size = args.megabytes * 2**18 // args.variables
+    level = tf.placeholder(tf.float32, [])  # fed, so that no runtime folds the values into constants
+    variables = [tf.Variable(tf.fill([size], level + number)) for number in range(args.variables)]
+    saver, session = tf.train.Saver(max_to_keep=1), tf.Session()
+    saves, restores = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for step in range(args.repeats):
+            for variable in variables:
+                session.run(variable.initializer, {level: step})
+            saves.append(timed(saver.save, session, folder + "/model", step))
+            session.run(variables[0].initializer, {level: -1})
+            restores.append(timed(saver.restore, session, tf.train.latest_checkpoint(folder)))
+            peak = peak_megabytes()
+            assert session.run(variables[0][-1]) == step
+    figures = {
+        "save_seconds": statistics.median(saves),
+        "restore_seconds": statistics.median(restores),
+        "peak_memory_over_size": peak / args.megabytes,
+    }
+    print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
+
+
+if __name__ == "__main__":
+    main()
