@@ -6,6 +6,10 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.ops.array.shaping import invert_permutation as invert_permutation
+    from tensorglass.ops.checks import (
+        is_non_decreasing as is_non_decreasing,
+        is_strictly_increasing as is_strictly_increasing,
+    )
     from tensorglass.ops.math.arithmetic import (
         abs as abs,
         accumulate_n as accumulate_n,

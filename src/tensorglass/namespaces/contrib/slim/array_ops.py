@@ -79,6 +79,7 @@ if TYPE_CHECKING:
         slice as slice,
         strided_slice as strided_slice,
     )
+    from tensorglass.ops.checks import check_numerics as check_numerics
     from tensorglass.ops.core import (
         identity as identity,
         identity_n as identity_n,

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
         convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
     )
     from tensorglass.graph.conversion import is_tensor as is_tensor
+    from tensorglass.ops.checks import (
+        assert_same_float_dtype as assert_same_float_dtype,
+        assert_scalar as assert_scalar,
+    )
     from tensorglass.ops.control.cond import (
         smart_case as smart_case,
         smart_cond as smart_cond,
