@@ -208,6 +208,8 @@ def reduce_euclidean_norm(
 def EuclideanNorm(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The root of the sum of squared magnitudes along the given axes."""
     axes = normalized_axes(reduction_indices, input.ndim)
+    if all(input.shape[axis] == 1 for axis in axes):  # TensorFlow then leaves the values as they are
+        return input.copy() if keep_dims else input.squeeze(axes).copy()
     squares = input * casts.conjugated(input)
     return np.sqrt(np.add.reduce(squares, axes, _accumulator(input.dtype), keepdims=keep_dims))
 
