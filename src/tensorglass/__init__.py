@@ -169,6 +169,7 @@ if TYPE_CHECKING:
     from tensorglass.namespaces import (
         app as app,
         audio as audio,
+        bitwise as bitwise,
         compat as compat,
         contrib as contrib,
         debugging as debugging,
@@ -338,6 +339,33 @@ if TYPE_CHECKING:
         read_file as read_file,
         write_file as write_file,
     )
+    from tensorglass.ops.linalg.decompositions import (
+        cholesky as cholesky,
+        qr as qr,
+        self_adjoint_eig as self_adjoint_eig,
+        self_adjoint_eigvals as self_adjoint_eigvals,
+        svd as svd,
+    )
+    from tensorglass.ops.linalg.diagonals import (
+        diag as diag,
+        diag_part as diag_part,
+        eye as eye,
+        matrix_band_part as matrix_band_part,
+        matrix_diag as matrix_diag,
+        matrix_diag_part as matrix_diag_part,
+        matrix_set_diag as matrix_set_diag,
+        trace as trace,
+    )
+    from tensorglass.ops.linalg.functions import sqrtm as matrix_square_root
+    from tensorglass.ops.linalg.norms import norm as norm
+    from tensorglass.ops.linalg.solving import (
+        cholesky_solve as cholesky_solve,
+        matrix_determinant as matrix_determinant,
+        matrix_inverse as matrix_inverse,
+        matrix_solve as matrix_solve,
+        matrix_solve_ls as matrix_solve_ls,
+        matrix_triangular_solve as matrix_triangular_solve,
+    )
     from tensorglass.ops.math.arithmetic import (
         abs as abs,
         accumulate_n as accumulate_n,
@@ -395,6 +423,12 @@ if TYPE_CHECKING:
         clip_by_value as clip_by_value,
         global_norm as global_norm,
     )
+    from tensorglass.ops.math.einsum import einsum as einsum
+    from tensorglass.ops.math.histograms import (
+        bincount as bincount,
+        histogram_fixed_width as histogram_fixed_width,
+        histogram_fixed_width_bins as histogram_fixed_width_bins,
+    )
     from tensorglass.ops.math.logic import (
         equal as equal,
         greater as greater,
@@ -444,6 +478,21 @@ if TYPE_CHECKING:
         unsorted_segment_prod as unsorted_segment_prod,
         unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
         unsorted_segment_sum as unsorted_segment_sum,
+    )
+    from tensorglass.ops.math.sparse_segments import (
+        sparse_segment_mean as sparse_segment_mean,
+        sparse_segment_sqrt_n as sparse_segment_sqrt_n,
+        sparse_segment_sum as sparse_segment_sum,
+    )
+    from tensorglass.ops.math.special import (
+        betainc as betainc,
+        digamma as digamma,
+        igamma as igamma,
+        igammac as igammac,
+        lbeta as lbeta,
+        lgamma as lgamma,
+        polygamma as polygamma,
+        zeta as zeta,
     )
     from tensorglass.ops.math.transcendental import (
         acos as acos,

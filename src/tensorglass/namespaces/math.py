@@ -42,6 +42,7 @@ if TYPE_CHECKING:
         truediv as truediv,
     )
     from tensorglass.ops.math.casts import angle as angle, conj as conj, imag as imag, real as real
+    from tensorglass.ops.math.histograms import bincount as bincount
     from tensorglass.ops.math.logic import (
         equal as equal,
         greater as greater,
@@ -90,6 +91,22 @@ if TYPE_CHECKING:
         unsorted_segment_prod as unsorted_segment_prod,
         unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
         unsorted_segment_sum as unsorted_segment_sum,
+    )
+    from tensorglass.ops.math.special import (
+        bessel_i0 as bessel_i0,
+        bessel_i0e as bessel_i0e,
+        bessel_i1 as bessel_i1,
+        bessel_i1e as bessel_i1e,
+        betainc as betainc,
+        digamma as digamma,
+        igamma as igamma,
+        igammac as igammac,
+        lbeta as lbeta,
+        lgamma as lgamma,
+        nextafter as nextafter,
+        polygamma as polygamma,
+        polyval as polyval,
+        zeta as zeta,
     )
     from tensorglass.ops.math.transcendental import (
         acos as acos,

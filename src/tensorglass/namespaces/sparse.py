@@ -6,6 +6,11 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.graph.composite import SparseTensor as SparseTensor
+    from tensorglass.ops.math.sparse_segments import (
+        sparse_segment_mean as segment_mean,
+        sparse_segment_sqrt_n as segment_sqrt_n,
+        sparse_segment_sum as segment_sum,
+    )
     from tensorglass.ops.sparse.arithmetic import (
         sparse_add as add,
         sparse_maximum as maximum,

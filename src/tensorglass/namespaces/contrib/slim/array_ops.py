@@ -87,6 +87,14 @@ if TYPE_CHECKING:
         placeholder_with_default as placeholder_with_default,
         stop_gradient as stop_gradient,
     )
+    from tensorglass.ops.linalg.diagonals import (
+        diag as diag,
+        diag_part as diag_part,
+        matrix_band_part as matrix_band_part,
+        matrix_diag as matrix_diag,
+        matrix_diag_part as matrix_diag_part,
+        matrix_set_diag as matrix_set_diag,
+    )
     from tensorglass.ops.quantized.conversions import (
         dequantize as dequantize,
         quantize as quantize,

@@ -6,6 +6,7 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.ops.array.filling import linspace as lin_space, linspace as linspace, range as range
+    from tensorglass.ops.linalg.diagonals import trace as trace
     from tensorglass.ops.math.arithmetic import (
         abs as abs,
         accumulate_n as accumulate_n,
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
         to_int32 as to_int32,
         to_int64 as to_int64,
     )
+    from tensorglass.ops.math.histograms import bincount as bincount_v1
     from tensorglass.ops.math.logic import (
         equal as equal,
         greater as greater,
@@ -118,6 +120,25 @@ if TYPE_CHECKING:
         unsorted_segment_prod as unsorted_segment_prod,
         unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
         unsorted_segment_sum as unsorted_segment_sum,
+    )
+    from tensorglass.ops.math.sparse_segments import (
+        sparse_segment_mean as sparse_segment_mean,
+        sparse_segment_sqrt_n as sparse_segment_sqrt_n,
+        sparse_segment_sum as sparse_segment_sum,
+    )
+    from tensorglass.ops.math.special import (
+        bessel_i0e as bessel_i0e,
+        bessel_i1e as bessel_i1e,
+        betainc as betainc,
+        digamma as digamma,
+        igamma as igamma,
+        igammac as igammac,
+        lgamma as lgamma,
+        nextafter as next_after,
+        nextafter as nextafter,
+        polygamma as polygamma,
+        polyval as polyval,
+        zeta as zeta,
     )
     from tensorglass.ops.math.transcendental import (
         acos as acos,

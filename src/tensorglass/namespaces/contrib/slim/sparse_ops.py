@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.ops.math.special import bessel_i1e as unary_op
     from tensorglass.ops.sparse.arithmetic import (
         sparse_add as sparse_add,
         sparse_maximum as sparse_maximum,
