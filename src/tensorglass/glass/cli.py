@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tensorglass.glass.commands import CommandError, freeze, inspect, map, patch, predict, run, where
+from tensorglass.glass.commands import CommandError, explain, freeze, inspect, map, patch, predict, run, where
 
 COMMANDS = {
     "run": run,
@@ -13,6 +13,7 @@ COMMANDS = {
     "freeze": freeze,
     "where": where,
     "patch": patch,
+    "explain": explain,
     "map": map,
 }
 

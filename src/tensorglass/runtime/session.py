@@ -7,12 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from tensorglass.graph import defaults, errors, registry
 from tensorglass.graph.graph import Graph
-from tensorglass.graph.state import Host, current_run
+from tensorglass.graph.state import current_run
 from tensorglass.runtime import devices, metadata
+from tensorglass.runtime.functions import FunctionHost
 from tensorglass.runtime.place import Placer
 from tensorglass.runtime.plan import Plan
 from tensorglass.runtime.request import Request, fetch_key
@@ -22,8 +23,11 @@ MAX_PLANS = 256  # a program that adds ops as it trains would otherwise keep a p
 _NO_FEEDS: Mapping[Any, Any] = {}
 
 
-class Session(Host):
+class Session(FunctionHost):
     """Runs a graph. Variables, queues and random streams live here, until it is closed."""
+
+    # Functions of (session, plan) that give what is to stand in for each new plan, as a profiler does.
+    plan_wrappers: ClassVar[list[Callable[[Session, Plan], Any]]] = []
 
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__()
@@ -81,7 +85,10 @@ class Session(Host):
         if not self.graph.version:
             raise RuntimeError("the session's graph is empty: add ops to it before calling run()")
         request = Request(self.graph, fetches, feed_keys)
-        return request, Plan(request.feeds, request.fetches, request.targets, self, self.placer)
+        plan = Plan(request.feeds, request.fetches, request.targets, self, self.placer)
+        for wrap in self.plan_wrappers:
+            plan = wrap(self, plan)
+        return request, plan
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
@@ -121,6 +128,9 @@ class Session(Host):
 
 class InteractiveSession(Session):
     """A session that is the default from the moment it is made until it is closed."""
+
+    # Functions of (session, plan) that give what is to stand in for each new plan, as a profiler does.
+    plan_wrappers: ClassVar[list[Callable[[Session, Plan], Any]]] = []
 
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)

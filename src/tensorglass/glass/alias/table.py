@@ -15,6 +15,7 @@ _BY_PACKAGE = {
     "tensorflow": {"core.*_pb2": "proto"},
     "tensorflow.python": {
         "client.device_lib": "runtime.devices",
+        "client.timeline": "api.platform.timeline",
         "client.session": "runtime.session",
         "framework.constant_op": "graph.conversion",
         "framework.dtypes": "graph.dtypes",

@@ -19,8 +19,9 @@ from tensorglass.namespaces import generated, lazy
 PACKAGE = Path(tensorglass.__file__).parent
 
 OPERATORS = {
-    "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow", "@": "matmul",
-    "&": "and", "|": "or", "^": "xor", "~": "invert", "<": "lt", "<=": "le", ">": "gt", ">=": "ge", "[]": "getitem",
+    "+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow",
+    "@": "matmul", "&": "and", "|": "or", "^": "xor", "~": "invert",
+    "<": "lt", "<=": "le", ">": "gt", ">=": "ge", "[]": "getitem",
 }  # fmt: skip
 
 
