@@ -265,17 +265,17 @@ def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return FloorDiv(x, y, name or "floordiv")
 
 
-def _is_integer_divisor(y: Array[T]) -> bool:
+def _is_integer_division(x: Array[T], y: Array[T]) -> bool:
     """Whether the division is one of integers, where a zero is an error rather than an infinity."""
     if y.dtype.kind in "iu":
-        require(y.all(), "Integer division by zero")
+        require(y.all() or not x.size, "Integer division by zero")
     return y.dtype.kind in "iu"
 
 
 @elementwise_op(T=_PLAIN, outputs="z")
 def RealDiv(x: Array[T], y: Array[T]) -> Array[T]:
     """x / y. Integers are rounded towards zero."""
-    return (x - np.fmod(x, y)) // y if _is_integer_divisor(y) else x / y
+    return (x - np.fmod(x, y)) // y if _is_integer_division(x, y) else x / y
 
 
 @elementwise_op(T=_PLAIN, outputs="z", variant_of=RealDiv)
@@ -316,13 +316,13 @@ def _quotient_gradient(op: Operation, grad: Tensor) -> Pair:
 @elementwise_op(T=_PLAIN, outputs="z")
 def FloorDiv(x: Array[T], y: Array[T]) -> Array[T]:
     """x / y, rounded down."""
-    return x // y if _is_integer_divisor(y) else np.floor(x / y)
+    return x // y if _is_integer_division(x, y) else np.floor(x / y)
 
 
 @elementwise_op(T=REALS, outputs="z")
 def FloorMod(x: Array[T], y: Array[T]) -> Array[T]:
     """The remainder of FloorDiv, which has the sign of y."""
-    _is_integer_divisor(y)
+    _is_integer_division(x, y)
     return x % y
 
 
@@ -337,7 +337,7 @@ def _floor_mod_gradient(op: Operation, grad: Tensor) -> Pair:
 @elementwise_op(T=REALS, outputs="z")
 def TruncateMod(x: Array[T], y: Array[T]) -> Array[T]:
     """The remainder of TruncateDiv, which has the sign of x."""
-    _is_integer_divisor(y)
+    _is_integer_division(x, y)
     return np.fmod(x, y)
 
 

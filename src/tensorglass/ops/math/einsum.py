@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import itertools
 import math
 import re
 import string
@@ -78,7 +77,7 @@ def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tenso
             return diagonals.trace(tensors[0])
         for term in [*labels, output]:
             require(len(set(term)) == len(term), f"einsum cannot take the same axis twice, as in '{term}'")
-        terms = list(itertools.starmap(_Term, zip(tensors, labels)))
+        terms = list(map(_Term, tensors, labels))
         uses = collections.Counter("".join(labels))
         result = terms[0]
         for term in terms[1:]:

@@ -62,7 +62,6 @@ def _scaled(rows: np.ndarray, ids: np.ndarray, power: float) -> np.ndarray:
 
 def _scattered(grad: np.ndarray, indices: np.ndarray, ids: np.ndarray, count: np.ndarray) -> np.ndarray:
     dims.merge(indices.shape, ids.shape)
-    require(not ids.size or ids[-1] + 1 == len(grad), "the gradient must have one row for each segment")
     gathering.check_indices(indices, int(count))
     return segments.combine_rows(np.add, grad[ids], indices, int(count), 0)
 

@@ -141,13 +141,6 @@ def IgammaGradA(a: Array[T], x: Array[T]) -> Array[T]:
     return np.where(x == 0, 0, slope)
 
 
-@elementwise_op(T=FLOATS)
-def RandomGammaGrad(alpha: Array[T], sample: Array[T]) -> Array[T]:
-    """How a Gamma sample moves with alpha if its quantile stays fixed (Figurnov et al., 2018)."""
-    log_density = _scipy("xlogy", alpha - 1.0, sample) - sample - _scipy("gammaln", alpha)
-    return np.where(sample == 0, 0, -IgammaGradA.kernel(alpha, sample) / np.exp(log_density))
-
-
 # Beta
 
 
