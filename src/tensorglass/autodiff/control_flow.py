@@ -48,9 +48,9 @@ def zeros_outside_loops(tensor: Tensor) -> Tensor:
     pivot = core.identity(live)
     if tensor.dtype is dtypes.variant:
         return terms.zeros_for(pivot)
-    shape = terms.gradient_shape(live)
+    shape = None if tensor.dtype is dtypes.resource else terms.gradient_shape(live, optimize=False)
     with defaults.control_dependencies([pivot]):
-        return filling.zeros(shape, terms.gradient_dtype(tensor))
+        return terms.zeros_for(live) if shape is None else filling.zeros(shape, tensor.dtype.base_dtype)
 
 
 @nodes.Switch.gradient

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import Any
 
-from tensorglass.autodiff import terms
+from tensorglass.autodiff import functions, terms  # noqa: F401  (`functions` registers gradients)
 from tensorglass.autodiff.terms import Gradient, as_list
 from tensorglass.autodiff.walk import BackwardWalk
 from tensorglass.graph import defaults, dtypes

@@ -127,6 +127,8 @@ class BackwardLoop:
         if tensor.op.type == "Const":
             with inside(self.context):
                 return constant(tensor.op.attrs["value"].array, tensor.dtype)
+        if owner is self:
+            return self.replay(tensor)
         return self.context.localize(owner.pop(owner.push(tensor), tensor))
 
     # Zeros, for the gradient of a tensor that had no effect
@@ -175,7 +177,7 @@ class BackwardLoop:
         """Hand the gradient of a loop variable to the next backward iteration."""
         merged = self.merges.pop(switch)
         if isinstance(merged, IndexedSlices):
-            gradient = nodes.as_slices(gradient, optimize=False)
+            gradient = nodes.as_slices(gradient)
         parts = (
             carried.parts(gradient) if isinstance(merged, IndexedSlices) else [convert_to_tensor(gradient)]
         )

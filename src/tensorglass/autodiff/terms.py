@@ -11,7 +11,6 @@ from tensorglass.graph.composite import IndexedSlices
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops.array import filling, gathering, joining, shaping
-from tensorglass.ops.control import nodes
 from tensorglass.ops.math import arithmetic, casts
 
 Gradient: TypeAlias = Tensor | IndexedSlices
@@ -59,9 +58,11 @@ def zeros_for(tensor: Tensor, optimize: bool = False) -> Tensor:
 
 
 def total(terms: Sequence[Any], name: str = "", method: int | None = None) -> Gradient:
-    """The sum of two or more gradients. Slices stay sparse."""
-    if not all(isinstance(term, Tensor) for term in terms):
+    """The sum of two or more gradients. It is sparse if all of them are."""
+    if not any(isinstance(term, Tensor) for term in terms):
         return _joined_slices(terms)
+    if not all(isinstance(term, Tensor) for term in terms):
+        return arithmetic.add_n(terms)
     if method:
         with defaults.name_scope(name + "_gradient_sum"):
             return functools.reduce(lambda a, b: arithmetic.add_n([a, b]), terms)
@@ -76,8 +77,7 @@ def _local_sum(terms: list[Tensor]) -> Tensor:
         return arithmetic.add_n(terms)
 
 
-def _joined_slices(terms: Sequence[Gradient]) -> IndexedSlices:
-    slices = [nodes.as_slices(term) for term in terms]
+def _joined_slices(slices: Sequence[IndexedSlices]) -> IndexedSlices:
     if len({one.indices.dtype for one in slices}) > 1:
         slices = [IndexedSlices(s.values, casts.cast(s.indices, dtypes.int64), s.dense_shape) for s in slices]
     slices = [_unnested(one) for one in slices]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 from tensorglass.graph import attrs, defaults, dims, errors, graph_def as writer, registry
@@ -40,6 +40,10 @@ def import_graph_def(
     with defaults.name_scope(name, "import", input_map.values()) as prefix:
         graph = defaults.get_default_graph()
         replacements = {_parse_input(key): _replacement(value) for key, value in input_map.items()}
+    if graph_def.library.function:
+        from tensorglass.graph.functions import import_library
+
+        import_library(graph_def.library, graph)
     importer = Importer(graph, prefix, graph_def.versions.producer, replacements, producer_op_list)
     importer.add_nodes(graph_def.node)
     graph.versions["producer"] = min(graph.versions["producer"], graph_def.versions.producer)
@@ -64,7 +68,9 @@ def _parse_input(text: str | bytes) -> tuple[str, int]:
     return name, int(index or 0)
 
 
-def _in_dependency_order(nodes: Sequence[Any]) -> Iterator[tuple[Any, list[tuple[str, int]]]]:
+def _in_dependency_order(
+    nodes: Sequence[Any], built: Container[str]
+) -> Iterator[tuple[Any, list[tuple[str, int]]]]:
     """Each node and its parsed inputs: in the file's order, except that a node follows its inputs."""
     position = {node.name: index for index, node in enumerate(nodes)}
     if len(position) < len(nodes):
@@ -75,6 +81,8 @@ def _in_dependency_order(nodes: Sequence[Any]) -> Iterator[tuple[Any, list[tuple
     awaited = [0] * len(nodes)
     for index, node in enumerate(nodes):
         for source, _ in inputs[index]:
+            if source in built:
+                continue
             if source not in position:
                 raise ValueError(f"node '{node.name}' has an input '{source}' that is not in the graph")
             if not (node.op in _MERGES and nodes[position[source]].op in _BACK_EDGES):
@@ -109,14 +117,17 @@ class Importer:
         self.ops: dict[str, Operation] = {}
         self._back_edges: list[tuple[Operation, int, tuple[str, int]]] = []
 
-    def add_nodes(self, nodes: Sequence[Any]) -> None:
-        nodes = list(nodes)
-        types = {node.op for node in nodes} - registry.OPS.keys()
+    def check_types_exist(self, nodes: Sequence[Any]) -> None:
+        types = {node.op for node in nodes} - registry.OPS.keys() - self.graph.functions.keys()
         if types and (unknown := types - registry.all_ops().keys()):
             raise errors.NotFoundError.because(f"tensorglass has no ops named {', '.join(sorted(unknown))}")
+
+    def add_nodes(self, nodes: Sequence[Any]) -> None:
+        nodes = list(nodes)
+        self.check_types_exist(nodes)
         if absent := {name for name, _ in self.replacements} - {node.name for node in nodes}:
             raise ValueError(f"input_map names nodes that are not in the graph: {', '.join(sorted(absent))}")
-        for node, inputs in _in_dependency_order(nodes):
+        for node, inputs in _in_dependency_order(nodes, set(self.ops)):
             try:
                 self.ops[node.name] = self._add(node, inputs)
             except (ValueError, TypeError) as error:
@@ -142,8 +153,11 @@ class Importer:
         return self.ops[name].outputs[index]
 
     def _add(self, node: Any, sources: list[tuple[str, int]]) -> Operation:
-        definition = registry.OPS[node.op]
-        values = self._attrs(definition, node)
+        if node.op in self.graph.functions:
+            definition, values = registry.lookup("StatefulPartitionedCall"), self._call_attrs(node)
+        else:
+            definition = registry.OPS[node.op]
+            values = self._attrs(definition, node)
         stated_shapes = values.pop("_output_shapes", ())
         data = [source for source in sources if source[1] != _CONTROL]
         controls = [self.replacements.get(s, self.ops[s[0]]) for s in sources if s[1] == _CONTROL]
@@ -184,6 +198,15 @@ class Importer:
         if node.op == "Placeholder" and self.producer <= 21 and values["shape"] == ():
             values["shape"] = None  # early producers could not tell a scalar from an unknown shape
         return values
+
+    def _call_attrs(self, node: Any) -> dict[str, Any]:
+        """A node whose type is a function's name becomes an ordinary call of that function."""
+        given = {name: attrs.from_proto(message, None) for name, message in sorted(node.attr.items())}
+        own = {name: value for name, value in given.items() if not name.startswith("_")}
+        inputs, outputs = self.graph.functions[node.op].dtypes(own)
+        call = {"f": attrs.FunctionRef(node.op, tuple(own.items())), "Tin": inputs, "Tout": outputs}
+        hints = {name: given[name] for name in given.keys() - own.keys()}
+        return registry.lookup("StatefulPartitionedCall").signature.defaults | call | hints
 
     def _finish(self, op: Operation) -> None:
         """Apply the open scopes, and follow the new names in attrs that mention other nodes."""

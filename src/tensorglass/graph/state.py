@@ -86,12 +86,16 @@ class Host:
     """Whatever runs kernels: a session, or eager execution."""
 
     def __init__(self) -> None:
-        self.resources = Resources()
+        self.resources = self.node_state = Resources()
         self.closed = False
 
-    def call(self, function: FunctionRef, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """Run a function of the graph's library."""
+    def instantiate(self, function: FunctionRef) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]]:
+        """A function of the graph's library, ready to run, with its random streams at their start."""
         raise NotImplementedError(f"function '{function.name}' cannot be called here")
+
+    def call(self, function: FunctionRef, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Run a function of the graph's library. All calls share one instance."""
+        return self.node_state.get("", function, lambda: self.instantiate(function))(arguments)
 
 
 class _CurrentRun(threading.local):
@@ -111,7 +115,7 @@ class Context:
 
     def state(self, create: Callable[[], State]) -> State:
         """This node's own state in this session, such as a random stream's position."""
-        return self.host.resources.get("", (self.name,), create)
+        return self.host.node_state.get("", (self.name,), create)
 
     def shared(self, kind: str, create: Callable[[], State]) -> State:
         """The variable, queue or table that the node's `container` and `shared_name` attrs identify."""

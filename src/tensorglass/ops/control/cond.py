@@ -181,7 +181,7 @@ def _with_last_as_default(pairs: list[tuple[Any, Branch]]) -> tuple[list[tuple[A
         message = "no case holds, and there is no default:"
         preds = joining.stack([pred for pred, _ in pairs], name="preds_c")
         others_fail = _assert_at_most([pred for pred, _ in others], 0, message)
-        with defaults.control_dependencies([others_fail, checks.Assert(last, [message, preds])]):
+        with defaults.control_dependencies([others_fail, checks.assert_that(last, [message, preds])]):
             return function()
 
     return others, checked
@@ -191,7 +191,7 @@ def _assert_at_most(preds: list[Any], count: int, message: str) -> Operation:
     stacked = joining.stack(preds, name="preds_c")
     holding = reductions.reduce_sum(casts.cast(stacked, dtypes.int32), name="num_true_conds")
     allowed = logic.less_equal(holding, constant(count, name="n_true_conds"))
-    return checks.Assert(allowed, [message, stacked], summarize=len(preds))
+    return checks.assert_that(allowed, [message, stacked], summarize=len(preds))
 
 
 def switch_case(
@@ -200,7 +200,7 @@ def switch_case(
     default: Branch | None = None,
     name: str | None = "switch_case",
 ) -> Any:
-    """What the function numbered `branch_index` gives. Any other index selects `default`, or else the last."""
+    """What the function numbered `branch_index` gives. Other indices select `default`, or the last."""
     if not isinstance(branch_index, Tensor) or not branch_index.dtype.is_integer:
         raise TypeError(f"branch_index must be an integer tensor, not {branch_index!r}")
     if isinstance(branch_fns, (list, tuple)) and all(map(callable, branch_fns)):

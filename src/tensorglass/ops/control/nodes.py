@@ -67,18 +67,18 @@ def merge(inputs: Sequence[Any], name: str | None = None) -> tuple[Any, Tensor]:
         if all(isinstance(value, Tensor) for value in inputs):
             return (RefMerge if all(value.dtype.is_ref for value in inputs) else Merge)(inputs, scope)
         if any(isinstance(value, IndexedSlices) for value in inputs):
-            inputs = [as_slices(value, optimize=False) for value in inputs]
+            inputs = [as_slices(value) for value in inputs]
         for other in inputs[1:]:
             nest.assert_same_structure(inputs[0], other, expand_composites=True)
         merged, positions = zip(*[Merge(parts) for parts in zip(*[one._components() for one in inputs])])
         return inputs[0]._from_components(merged), positions[0]
 
 
-def as_slices(value: Tensor | IndexedSlices, optimize: bool = True) -> IndexedSlices:
+def as_slices(value: Tensor | IndexedSlices) -> IndexedSlices:
     """A dense tensor as the slices that list all its rows."""
     if isinstance(value, IndexedSlices):
         return value
-    shape = shaping.shape(value) if optimize else shaping.Shape(value)
+    shape = shaping.Shape(value)
     return IndexedSlices(value, filling.range(0, shape[0]), shape)
 
 

@@ -38,7 +38,7 @@ class _ElementShape:
 class TensorArray:
     """Each element is written once. A write returns the array's next state, which later ops must use.
 
-    With `infer_shape`, all elements have one shape. Unless `clear_after_read` is False, each can be read once.
+    With `infer_shape`, all elements have one shape. By default, each can be read only once.
     """
 
     def __new__(cls, *args: Any, **kwargs: Any) -> TensorArray:
@@ -115,7 +115,10 @@ class TensorArray:
 
     def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
         """The elements at `indices`, stacked."""
-        return ops.TensorArrayGatherV3(self.handle, indices, self.flow, self.dtype, self._shape.dims, name)
+        value = ops.TensorArrayGatherV3(self.handle, indices, self.flow, self.dtype, self._shape.dims, name)
+        if not self.handle.handle_data or self.handle.handle_data[0][0] is None:
+            value.dims = dims.concatenate((None,), self._shape.dims)  # 1.15 does not count the indices then
+        return value
 
     def scatter(self, indices: TensorLike, value: TensorLike, name: str | None = None) -> TensorArray:
         """Write the rows of `value` at `indices`."""
