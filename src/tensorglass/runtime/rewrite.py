@@ -23,6 +23,7 @@ class Rewrite(NamedTuple):
 # Each changes a subgraph in place, and returns the names of the nodes that it touched.
 RULES: list[Callable[[Subgraph], list[str]]] = [
     restoring.restore_in_place,
+    restoring.save_in_place,
     constants.fold_constants,
     algebra.share_common_subexpressions,
     algebra.fold_transposes_into_matmul,

@@ -80,7 +80,7 @@ def _fields(key: str, items: Sequence[Any], scope: str | None) -> dict[str, Any]
 
 
 def restore(graph: Graph, meta_graph: Any, scope: str, is_wanted: Callable[[str], bool]) -> None:
-    """Adds the stored items to the collections of `graph`, into which the nodes were imported under `scope`."""
+    """Adds the stored items to the collections of `graph`, which has the nodes under `scope`."""
     stored = meta_graph.collection_def
     trainable = set(stored.get(GraphKeys.TRAINABLE_VARIABLES, proto.CollectionDef()).bytes_list.value)
     variables: dict[bytes, Any] = {}  # one object for each variable, whatever collections it is in

@@ -37,7 +37,7 @@ def export_meta_graph(
     save_debug_info: bool = False,
     **kwargs: Any,
 ) -> Any:
-    """A graph, or the part of it in `export_scope`, as a MetaGraphDef; also written to `filename`, if given."""
+    """A graph, or its part in `export_scope`, as a MetaGraphDef; also written to `filename`, if given."""
     if defaults.executing_eagerly() and graph is None:
         raise RuntimeError("under eager execution there is no graph to export")
     graph = graph or defaults.get_default_graph()

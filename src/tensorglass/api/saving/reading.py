@@ -86,7 +86,7 @@ def print_tensors_in_checkpoint_file(
 
 
 def object_graph(opened: stored.Checkpoint) -> Any:
-    """The tree of objects that `tf.train.Checkpoint` stores beside the values; empty if a Saver wrote them."""
+    """The objects that `tf.train.Checkpoint` lists beside the values; none if a Saver wrote them."""
     data = opened.read(OBJECT_GRAPH_KEY).item() if OBJECT_GRAPH_KEY in opened.tensors else b""
     return stored.parse(proto.TrackableObjectGraph, data, opened.path)
 

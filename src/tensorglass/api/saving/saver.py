@@ -51,7 +51,7 @@ class Saver:
             raise ValueError("defer_build waits for more variables, so it cannot go with a var_list")
         if not (saver_def is None or isinstance(saver_def, proto.SaverDef)):
             raise ValueError(f"saver_def must be a SaverDef, not {saver_def!r}")
-        self.saver_def = saver_def
+        self.saver_def: Any = saver_def
         self._var_list, self._reshape, self._sharded, self._name = var_list, reshape, sharded, name
         self._max_to_keep, self._keep_checkpoint_every_n_hours = max_to_keep, keep_checkpoint_every_n_hours
         self._restore_sequentially, self._filename = restore_sequentially, filename

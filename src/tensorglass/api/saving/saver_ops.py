@@ -15,6 +15,7 @@ from tensorglass.ops import core
 from tensorglass.ops.array import shaping
 from tensorglass.ops.io import checkpoints
 
+Saveables = Sequence[SaveableObject]
 Shards = list[tuple[str, list[SaveableObject]]]  # what lives on each device
 
 
@@ -71,7 +72,7 @@ class BaseSaverBuilder:
             version=self._write_version,
         )
 
-    def save_op(self, filename_tensor: Any, saveables: Sequence[SaveableObject]) -> Any:
+    def save_op(self, filename_tensor: Any, saveables: Saveables) -> Any:
         """The op that writes one file."""
         specs = [spec for saveable in saveables for spec in saveable.specs]
         columns = [s.name for s in specs], [s.slice_spec for s in specs], [s.tensor for s in specs]
@@ -82,7 +83,7 @@ class BaseSaverBuilder:
     def bulk_restore(
         self,
         filename_tensor: Any,
-        saveables: Sequence[SaveableObject],
+        saveables: Saveables,
         preferred_shard: int = -1,
         restore_sequentially: bool = False,
     ) -> list[Tensor]:
@@ -92,9 +93,7 @@ class BaseSaverBuilder:
         with defaults.device("/device:CPU:0"):
             return checkpoints.RestoreV2(filename_tensor, *columns)
 
-    def restore_all(
-        self, path: Any, objects: Sequence[SaveableObject], reshape: bool, name: str = "restore_all"
-    ) -> Any:
+    def restore_all(self, path: Any, objects: Saveables, reshape: bool, name: str = "restore_all") -> Any:
         """The op that reads the values and puts them all back."""
         values, steps = iter(self.bulk_restore(path, objects, -1, False)), []
         for saveable in objects:
@@ -102,7 +101,7 @@ class BaseSaverBuilder:
             steps.append(saveable.restore(list(itertools.islice(values, len(saveable.specs))), shapes))
         return core.group(*steps, name=name)
 
-    def _saved_to(self, path: Tensor, objects: Sequence[SaveableObject]) -> Tensor:
+    def _saved_to(self, path: Tensor, objects: Saveables) -> Tensor:
         return core.with_dependencies([self.save_op(path, objects)], path)
 
     def _save_shards(self, path: Tensor, shards: Shards) -> Tensor:
@@ -133,7 +132,7 @@ class BaseSaverBuilder:
         return core.group(*steps, name="restore_all")
 
 
-def _by_device(objects: Sequence[SaveableObject]) -> Shards:
+def _by_device(objects: Saveables) -> Shards:
     shards: dict[str, list[SaveableObject]] = {}
     for saveable in objects:
         shards.setdefault(DeviceSpec.from_string(saveable.device).to_string(), []).append(saveable)

@@ -81,7 +81,7 @@ class Contents:
     ) -> Signature:
         """The signature called `name`, or the default one. `inputs` and `outputs` replace its two sides.
 
-        A graph that states none takes the placeholders that it needs, and gives the results that nothing uses.
+        A graph that states none gives the results that nothing uses, from the placeholders that they need.
         """
         stated = self._stated_signature(name, required=not outputs)
         fetched = self._named(outputs, stated.outputs) if outputs else stated.outputs
@@ -126,7 +126,7 @@ class Contents:
         return needed
 
     def _unused_results(self) -> list[str]:
-        """The ends of the forward computation: saving, gradients, updates and summaries do not count as uses."""
+        """The ends of the forward computation: saving, gradients, updates and summaries are not uses."""
         consumers = collections.defaultdict(list)
         for node in self.nodes.values():
             for reference in node.input:
@@ -160,7 +160,7 @@ class Contents:
 
 def _flattened(infos: Mapping[str, Any]) -> dict[str, str]:
     """A sparse tensor is passed as its three parts."""
-    flat = {}
+    flat: dict[str, str] = {}
     for key in sorted(infos):
         names = signatures.tensor_names(infos[key])
         parts = signatures.SPARSE_PARTS if infos[key].HasField("coo_sparse") else range(len(names))

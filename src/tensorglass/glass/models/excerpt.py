@@ -15,7 +15,7 @@ from tensorglass.graph.graph import Graph
 
 
 def excerpt(contents: Contents, signature: Signature) -> tuple[Any, dict[str, str]]:
-    """A GraphDef that computes the outputs and readies the model, and the placeholder for each input tensor."""
+    """A GraphDef that computes the outputs and readies the model, and each input's placeholder."""
     whole = proto.GraphDef(node=contents.graph_def.node)
     nodes = {node.name: node for node in whole.node}
     for name, path in loader.asset_paths(

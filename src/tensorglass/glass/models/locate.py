@@ -95,9 +95,9 @@ def _in_folder(folder: str) -> Location:
     if main := loader.model_file(folder):
         return _saved_model(main)
     names = files.names_in(folder)
-    if checkpoint_state.FILENAME in names and os.path.isfile(os.path.join(folder, checkpoint_state.FILENAME)):
-        if checkpoint.defining_files(latest := _latest(folder)):
-            return _with_checkpoint(latest)
+    has_state = os.path.isfile(os.path.join(folder, checkpoint_state.FILENAME))
+    if has_state and checkpoint.defining_files(latest := _latest(folder)):
+        return _with_checkpoint(latest)
     versions = [name for name in names if name.isdecimal() and loader.model_file(os.path.join(folder, name))]
     if versions:  # as TensorFlow Serving and estimators lay them out
         return _in_folder(os.path.join(folder, max(versions, key=int)))

@@ -52,7 +52,6 @@ class Model:
     ) -> None:
         self._contents, self.path = contents, contents.location.graph_file
         self._graph_def, placeholders = excerpt(contents, signature)
-        self._has_variables = any(node.op in graph_util.VARIABLE_OPS for node in self._graph_def.node)
         safety.check(list(meta_graph.all_nodes(self._graph_def)), allow_python, allow_files)
         confined = self._graph_def if allow_files else copy.copy(self._graph_def)
         checks = [] if allow_files else safety.confine(confined, contents.location.folder)
@@ -73,17 +72,12 @@ class Model:
     def _prepare(self, checks: list[str]) -> None:
         """Checks the paths that are known already, restores the variables, and fills the tables."""
         contents, saver_def = self._contents, self._contents.meta_graph.saver_def
-        if self._has_variables and not (contents.location.prefix and saver_def.restore_op_name):
-            raise ModelError(
-                f"{contents.location.graph_file} has variables, but no checkpoint with their values"
-            )
         if checks:
             self._run(checks)
-        if self._has_variables:
-            self._run(
-                saver_def.restore_op_name,
-                {saver_def.filename_tensor_name: os.fsencode(contents.location.prefix)},
-            )
+        if any(node.op in graph_util.VARIABLE_OPS for node in self._graph_def.node):
+            if not ((prefix := contents.location.prefix) and saver_def.restore_op_name):
+                raise ModelError(f"{self.path} has variables, but no checkpoint with their values")
+            self._run(saver_def.restore_op_name, {saver_def.filename_tensor_name: os.fsencode(prefix)})
         if contents.init_op:
             self._run(contents.init_op)
 

@@ -77,7 +77,8 @@ def _describe_graph(contents: Contents) -> dict[str, Any]:
 
 
 def _describe_signature(contents: Contents, signature: Signature) -> dict[str, Any]:
-    graph, placeholders, obstacles = None, {}, []
+    graph, obstacles = None, []
+    placeholders: dict[str, str] = {}
     try:
         graph_def, placeholders = excerpt(contents, signature)
         nodes = list(meta_graph.all_nodes(graph_def))

@@ -26,7 +26,7 @@ _READERS = {
     **dict.fromkeys(["InitializeTableFromTextFile", "InitializeTableFromTextFileV2"], (1,)),
 }
 
-# Any other op is taken to use files if it has an input or attr named like this, or reads from a queue of names.
+# Any other op with an input or attr named like this is taken to use files. A reader takes them from a queue.
 _NAMES_A_FILE = re.compile(r"file(name|_pattern)|_file$|path|prefix|dir(ectory)?$|uri$|^reader_handle$")
 
 
