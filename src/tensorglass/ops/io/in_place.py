@@ -1,4 +1,4 @@
-"""The ops that a restore is rewritten to, so that values go from the file straight into their variables.
+"""The ops that saves and restores are rewritten to, so that values move straight between file and variable.
 
 No graph holds these; see `runtime.rewrites.restoring`.
 """
@@ -10,11 +10,13 @@ import numpy as np
 from tensorglass.formats.stored import Verified
 from tensorglass.graph import literals
 from tensorglass.graph.dtypes import DType
-from tensorglass.graph.notation import Array, Arrays, N, RefCell, Resource, T, Variant, string, variant
+from tensorglass.graph.notation import Array, Arrays, N, RefCell, Resource, T, Variant, dtype, string, variant
 from tensorglass.graph.registry import not_differentiable, op
 from tensorglass.graph.state import Cell
 from tensorglass.ops.io import checkpoints
-from tensorglass.ops.state import assignment
+from tensorglass.ops.state import assignment, storage
+
+_WORTH_BORROWING = 1 << 20  # bytes
 
 
 @op(outputs="tensors", stateful=True)
@@ -59,4 +61,12 @@ def _fill(cell: Cell, value: Verified, dtype: DType, assign: Callable[[np.ndarra
         value.fill(cell.read())
 
 
-not_differentiable(VerifyCheckpoint, AssignVerified, AssignVerifiedVariableOp)
+@op(outputs="value", stateful=True)
+def BorrowVariable(resource: Resource[Cell], *, dtype: DType) -> Array[dtype]:
+    """ReadVariableOp with no copy of a large value, so that writes by other threads show in it."""
+    with resource.lock:
+        value = storage.array_in(resource, dtype.numpy)
+        return value if value.nbytes > _WORTH_BORROWING else value.copy()
+
+
+not_differentiable(BorrowVariable, VerifyCheckpoint, AssignVerified, AssignVerifiedVariableOp)
