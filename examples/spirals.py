@@ -52,9 +52,8 @@ def main(_):
             session.run(train, dict(zip([points, labels], spirals(128, generator))))
             if step % max(FLAGS.steps // 10, 1) == 0:
                 held_out_loss, correct = session.run([loss, accuracy], held_out)
-                print(
-                    f"step {step:5}  loss {held_out_loss:.4f}  accuracy {correct:6.1%}  {'#' * int(30 * correct)}"
-                )
+                bar = "#" * int(30 * correct)
+                print(f"step {step:5}  loss {held_out_loss:.4f}  accuracy {correct:6.1%}  {bar}")
 
         print("\nWhat it has learned:")
         grid = np.mgrid[1:-1:21j, -1:1:51j].reshape(2, -1).T[:, ::-1]

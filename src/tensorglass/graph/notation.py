@@ -41,8 +41,6 @@ class Annotation:
 if TYPE_CHECKING:
     from typing_extensions import TypeAliasType, TypeVarTuple
 
-    from tensorglass.graph.state import Cell
-
     _T = TypeVar("_T")
     _Ts = TypeVarTuple("_Ts")
     # A kernel also runs on the tracer's stand-ins for arrays, so its inputs have no one class.
@@ -50,8 +48,8 @@ if TYPE_CHECKING:
     Scalar = TypeAliasType("Scalar", Any, type_params=(_T,))
     Ref = TypeAliasType("Ref", Any, type_params=(_T,))
     Arrays = TypeAliasType("Arrays", list[Any], type_params=(_Ts,))
-    RefCell = TypeAliasType("RefCell", Cell, type_params=(_T,))
-    RefCells = TypeAliasType("RefCells", list[Cell], type_params=(_Ts,))
+    RefCell = TypeAliasType("RefCell", Any, type_params=(_T,))
+    RefCells = TypeAliasType("RefCells", list[Any], type_params=(_Ts,))
     Resource = TypeAliasType("Resource", _T, type_params=(_T,))
     Variant = TypeAliasType("Variant", _T, type_params=(_T,))
     Handle = TypeAliasType("Handle", _T, type_params=(_T,))

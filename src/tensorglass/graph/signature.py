@@ -51,7 +51,7 @@ class Arg:
         return attrs[self.count_attr] if self.count_attr else 1
 
     def dtypes(self, attrs: Mapping[str, Any]) -> list[DType]:
-        kind = self.dtype or attrs[self.type_attr or ""]
+        kind: Any = self.dtype or attrs[self.type_attr or ""]
         if self.is_mixed_list:
             return [dtype.as_ref if self.is_ref else dtype for dtype in kind]
         return [kind.as_ref if self.is_ref else kind] * self.count(attrs)

@@ -147,7 +147,8 @@ class TestCase(unittest.TestCase):
         looser["bfloat16"] = bfloat16_rtol, bfloat16_atol
         a, b = self._arrays(a, b, msg)
         tolerances = [(rtol, atol), *(looser.get(x.dtype.name, (0, 0)) for x in (a, b))]
-        self.assertAllClose(a, b, *np.max(tolerances, 0), msg=msg)
+        rtol, atol = np.max(tolerances, 0)
+        self.assertAllClose(a, b, rtol, atol, msg)
 
     def assertNotAllClose(self, a: Any, b: Any, **kwargs: Any) -> None:
         self.assertRaises(AssertionError, self.assertAllClose, a, b, **kwargs)

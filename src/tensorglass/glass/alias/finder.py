@@ -27,7 +27,7 @@ class View(ModuleType):
     def __getattr__(self, name: str) -> Any:
         path = f"{self.__name__}.{name}"
         if name == "__all__":
-            return [name for name in dir(self) if not name.startswith("_")]
+            return [name for name in dir(self) if not name.startswith("_") and hasattr(self, name)]
         if not name.startswith("__") and _exists(path):
             return importlib.import_module(path)
         for module in _modules(sources_of(self.__name__) or _public_source(self.__name__)):

@@ -96,7 +96,7 @@ def _named_by(value: Any, owner: type | None) -> Iterator[Any]:
 def _operators_in(value: Any) -> Iterator[Any]:
     definition = None if inspect.isclass(value) else definition_of(value)
     for node in ast.walk(definition.syntax) if definition else ():
-        if method := _OPERATOR_METHODS.get(type(node)):  # type: ignore[arg-type]
+        if method := _OPERATOR_METHODS.get(type(node)):
             yield getattr(Tensor, method)
 
 

@@ -45,14 +45,14 @@ class Explanation:
         self.kept = [op for op in self.ops if op in self.needed_by]
         self.fed = {tensor.op for tensor in plan.feeds}
         self.pruned = [op for op in self.ops if op not in self.needed_by]
-        self.rewrites = plan.rewrites
+        self.rewrites = plan.all_rewrites()
         self.steps = plan.describe()
         self.placements = dict(plan.placements)
         if any(op.name not in self.placements for op in self.kept):
             self._place_removed_nodes(session)
 
     def _place_removed_nodes(self, session: Session) -> None:
-        """A node that a rewrite removed was never placed. Say where it would have gone, and why it did not."""
+        """A node that a rewrite removed was never placed. Say where it would have gone."""
         plan = self.plan
         rule_of = {name: rewrite.rule for rewrite in self.rewrites for name in rewrite.nodes}
         for name, placement in session.placer.place(prune(plan.feeds, plan.fetches, plan.targets)).items():
@@ -69,7 +69,7 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "fetches": [element.name for element in (*self.plan.fetches, *self.plan.targets)],
+            "fetches": [t.name for t in self.plan.fetches] + [op.name for op in self.plan.targets],
             "feeds": [tensor.name for tensor in self.plan.feeds],
             "walk": [{"name": op.name, "needed_by": by and by.name} for op, by in self.needed_by.items()],
             "kept": [op.name for op in self.kept],
@@ -93,7 +93,7 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         document = html.escape(self.to_html())
-        return f'<iframe sandbox="allow-scripts" style="width:100%;height:640px;border:0" srcdoc="{document}"></iframe>'
+        return f'<iframe sandbox="allow-scripts" width="100%" height="640" srcdoc="{document}"></iframe>'
 
     def __repr__(self) -> str:
         return text.render(self)

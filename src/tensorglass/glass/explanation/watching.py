@@ -13,6 +13,7 @@ from tensorglass.glass.answer import printable
 from tensorglass.glass.explanation.explanation import Explanation
 from tensorglass.glass.explanation.text import table
 from tensorglass.graph.operation import Operation
+from tensorglass.runtime.description import described
 from tensorglass.runtime.plan import Plan
 from tensorglass.runtime.session import Session
 
@@ -36,7 +37,7 @@ class WatchedPlan:
         return self.plan.run(feeds, stopwatch or (self._add_time if self.timed else None))
 
     def _add_time(self, step: Any, began: float, ended: float) -> None:
-        self.seconds[tuple(step.nodes)] += ended - began
+        self.seconds[tuple(described(step).nodes)] += ended - began
 
     def seconds_by_op(self) -> Iterator[tuple[Operation, float]]:
         """A step that fuses several ops has one time, which they share equally."""

@@ -1,4 +1,4 @@
-"""Philox-4x32-10 (Salmon et al., 2011), the generator behind every random op, and how its bits become numbers.
+"""Philox-4x32-10 (Salmon et al., 2011), the generator of every random op, and how its bits become numbers.
 
 Philox has no state to step through: block number n of a stream is a hash of n, four words long. Any
 part of a stream can therefore be computed at once, in any order, by the same function on CPU and GPU.

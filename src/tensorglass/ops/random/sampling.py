@@ -188,7 +188,7 @@ def TruncatedNormal(
 
 
 def truncated(start: Position, shape: np.ndarray, dtype: DType) -> np.ndarray:
-    """Each block's worth of outputs has its own stretch of the stream, from which it keeps what is in range."""
+    """Each block's worth of outputs has its own stretch of the stream, and keeps what is in range."""
     wide = np.dtype(np.float64 if dtype is dtypes.float64 else np.float32)
     count, width = count_of(shape), 16 // wide.itemsize
     groups = np.empty((-(-count // width), width), wide)

@@ -1,0 +1,134 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+DEMO = str(Path(__file__).parents[2] / "examples" / "spirals.py")
+
+
+def test_the_demo_gives_tensorflows_numbers(cli):
+    lines = cli("run", DEMO, "--steps=2000").stdout.splitlines()
+    assert lines[0].startswith("step   200  loss 0.206")  # TensorFlow 1.15 prints 0.2062
+    assert "accuracy 100.0%" in lines[9]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "import sys\nprint(__name__, sys.argv, __file__, sys.path[0])\nsys.exit(3)",
+        "def f():\n    raise KeyError('é')\nf()",
+        "import sys\nsys.exit('a message')",
+        "def broken(:",
+        "\ufeffprint('saved on Windows')\r\n\r\n",
+    ],
+)
+def test_a_script_behaves_as_under_python(cli, tmp_path, program):
+    arguments = ["script.py", "--patch", "x", "-m", "--", "two words"]
+    ours = cli("run", *arguments, files={"script.py": program})
+    theirs = subprocess.run([sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert (ours.returncode, ours.stdout, ours.stderr) == (theirs.returncode, theirs.stdout, theirs.stderr)
+
+
+def test_a_module_can_be_run(cli):
+    done = cli(
+        "run", "-m", "tool", "-x", files={"tool.py": "import sys, tensorflow\nprint(__name__, sys.argv[1:])"}
+    )
+    assert done.stdout == "__main__ ['-x']\n"
+
+
+ALIASES = """
+import multiprocessing, subprocess, sys
+import numpy as np
+import tensorflow as tf
+import tensorflow.compat.v1 as v1
+from tensorflow.core.framework.graph_pb2 import GraphDef
+from tensorflow.python.ops import array_ops, gen_math_ops
+from tensorflow.python.ops.math_ops import *
+
+def version(_):
+    return tf.__version__
+
+if __name__ == "__main__":
+    assert v1 is tf is tf.compat.v1 and GraphDef is tf.GraphDef and array_ops.shape is tf.shape
+    assert gen_math_ops.mat_mul is tf.raw_ops.MatMul and reduce_sum is tf.reduce_sum
+    assert not any(hasattr(tf, name) for name in ("ops", "glass", "autodiff", "Mystery"))
+    with tf.device("/gpu:0"):
+        print(tf.Session().run(tf.constant(np.int(2)) * 3))
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(pool.map(version, [0]), flush=True)
+    subprocess.run([sys.executable, "-c", "import tensorflow as t, numpy; print(t.VERSION, numpy.float(1))"])
+    tf.lite.TFLiteConverter
+"""
+
+
+def test_every_tensorflow_path_leads_here_in_children_too(cli):
+    done = cli("run", "aliases.py", files={"aliases.py": ALIASES})
+    assert done.stdout.splitlines() == ["6", "['1.15.5']", "1.15.5 1.0"], done.stderr
+    assert done.stderr.count("run on the CPU") == 1
+    assert "tf.lite is part of TensorFlow 1.15, but tensorglass does not have it" in done.stderr
+
+
+def test_old_numpy_names_can_be_left_out(cli):
+    files = {"old.py": "import numpy\nprint(hasattr(numpy, 'int'))"}
+    assert [cli("run", *flag, "old.py", files=files).stdout for flag in ([], ["--no-old-names"])] == [
+        "True\n",
+        "False\n",
+    ]
+
+
+FLAGS = """
+import tensorflow as tf
+tf.flags.DEFINE_integer(flag_name="size", default_value=1, docstring="")
+print(tf.flags.FLAGS.size)
+def main(rest):
+    tf.logging.set_verbosity(tf.logging.INFO)
+    tf.logging.info("got %s", rest[1:])
+    return 4
+tf.app.run()
+"""
+
+
+def test_flags_app_and_logging(cli):
+    done = cli("run", "flags.py", "--size=7", "--unknown", files={"flags.py": FLAGS})
+    assert (done.returncode, done.stdout) == (4, "7\n")
+    assert "got ['--unknown']" in done.stderr
+
+
+def test_a_missing_script_is_one_line(cli):
+    done = cli("run", "absent.py")
+    assert (done.returncode, done.stderr) == (2, "tensorglass run: there is no file absent.py\n")
+
+
+def test_heavy_libraries_load_on_first_use():
+    code = "import json, sys, tensorglass as tf; tf.Session().run(tf.constant(1.0) + 1)"
+    code += "; print(json.dumps(list(sys.modules)))"
+    loaded = json.loads(
+        subprocess.check_output([sys.executable, "-c", code], env={"TENSORGLASS_JIT": "auto"})
+    )
+    assert not {"llvmlite", "scipy", "PIL", "rich", "absl", "h5py", "google.protobuf"} & set(loaded)
+
+
+OWN_TESTS = """
+import numpy as np, tensorflow as tf
+class Squares(tf.test.TestCase):
+    def test_values(self):
+        with self.test_session():
+            self.assertAllClose({"a": tf.square([2.0, 3.0])}, {"a": [4, 9]})
+            self.assertAllEqual(tf.constant(["a"]), ["a"])
+            self.assertNotAllClose([1.0], [1.1])
+    def test_gradient(self):
+        with self.cached_session():
+            x = tf.constant(np.ones((2, 3), complex))
+            self.assertLess(tf.test.compute_gradient_error(x, (2, 3), tf.square(x)[0], (3,)), 1e-8)
+    def test_that_fails(self):
+        self.assertAllEqual(tf.square(2), [4])
+tf.test.main()
+"""
+
+
+def test_a_repositorys_own_tests_run(cli):
+    report = cli("run", "own_test.py", files={"own_test.py": OWN_TESTS}).stderr
+    assert "FAIL: test_that_fails" in report
+    assert "FAILED (failures=1, skipped=1)" in report
