@@ -176,7 +176,7 @@ class PolynomialDecay(_Decay):
             length = arithmetic.multiply(length, cycles)
         else:
             step = arithmetic.minimum(step, self.decay_steps)
-        progress = arithmetic.div(step, length)
+        progress = step / length
         return arithmetic.add(arithmetic.multiply(rate - end, arithmetic.pow(1 - progress, power)), end, name)
 
 

@@ -15,6 +15,7 @@ from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.keys import GraphKeys
 from tensorglass.graph.shapes import TensorShape
+from tensorglass.graph.tensor import Tensor
 from tensorglass.ops.array import slicing
 from tensorglass.ops.state.variables import SaveSliceInfo, Variable, VariableSynchronization
 
@@ -96,7 +97,7 @@ class VariableStore:
                 f"Variable {name} does not exist, so it cannot be reused; only get_variable's can"
             )
         if initializer is None:
-            initializer = _default_initializer(name, dtype)
+            initializer = default_initializer(name, dtype)
         if partitioner is not None and shape.rank != 0:
             return self._create_parts(name, shape, dtype, initializer, partitioner, options)
         return self._create(name, shape, dtype, initializer, None, **options)
@@ -141,8 +142,7 @@ class VariableStore:
         partitioner: Any,
         options: dict[str, Any],
     ) -> partitioned.PartitionedVariable:
-        if not callable(initializer):
-            initializer = convert_to_tensor(initializer)
+        if isinstance(initializer, Tensor):
             shape, dtype = shape.merge_with(initializer.shape), initializer.dtype.base_dtype
         if not shape.is_fully_defined():
             raise ValueError(f"partitioned variable {name} needs a known shape, not {shape}")
@@ -151,7 +151,10 @@ class VariableStore:
             part_name, initial, stated = f"{name}/part_{index}", initializer, TensorShape(size)
             if not callable(initializer):
                 with defaults.name_scope(part_name + "/PartitionedInitializer"):
-                    initial, stated = slicing.slice(initializer, offset, size), TensorShape(None)
+                    initial, stated = (
+                        slicing.slice(convert_to_tensor(initializer, dtype), offset, size),
+                        TensorShape(None),
+                    )
             part = self._create(
                 part_name, stated, dtype, initial, initializers.PartitionInfo(whole, offset), **options
             )
@@ -178,7 +181,7 @@ def _shared(variable: Any, name: str, shape: TensorShape, dtype: DType, reuse: A
     return variable
 
 
-def _default_initializer(name: str, dtype: DType) -> initializers.Initializer:
+def default_initializer(name: str, dtype: DType) -> initializers.Initializer:
     if dtype.is_complex:
         raise ValueError(f"variable {name} needs an initializer: there is no default for {dtype.name}")
     return initializers.GlorotUniform() if dtype.is_floating else initializers.Zeros()

@@ -16,7 +16,7 @@ from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op
 from tensorglass.graph.state import Cell
 from tensorglass.graph.tensor import Tensor
-from tensorglass.ops.array import gathering, joining, shaping
+from tensorglass.ops.array import gathering, joining, scattering, shaping
 from tensorglass.ops.state import storage
 
 
@@ -74,4 +74,4 @@ def _gather_nd_gradient(op: Operation, grad: Tensor) -> tuple[Any, None]:
     shape = storage.VariableShape(handle, indices.dtype)
     if dims.rank(indices.dims) == 2 and dims.size(indices.dims, -1) == 1:
         return IndexedSlices(grad, shaping.squeeze(indices, -1), shape), None
-    return gathering.scatter_nd(indices, grad, shape), None
+    return scattering.scatter_nd(indices, grad, shape), None

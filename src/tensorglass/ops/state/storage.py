@@ -17,7 +17,6 @@ from tensorglass.graph.errors import require
 from tensorglass.graph.notation import (
     INDICES,
     Array,
-    Ref,
     RefCell,
     Resource,
     T,
@@ -74,10 +73,13 @@ def TemporaryVariable(*, shape: Dims, dtype: DType, var_name: str = "", context:
     return cell
 
 
-@op(outputs="value", shape=same_shape, stateful=True)
-def DestroyTemporaryVariable(ref: Ref[T], *, var_name: str) -> Array[T]:
-    """The last value of a temporary variable."""
-    return ref
+@op(outputs="value", shape=same_shape, writes=True)
+def DestroyTemporaryVariable(ref: RefCell[T], *, var_name: str) -> Array[T]:
+    """The last value of a temporary variable, which is then gone."""
+    if ref.name != var_name or ref.value is None:
+        raise errors.NotFoundError.because(f"there is no temporary variable named '{var_name}'")
+    value, ref.value = ref.value, None
+    return value
 
 
 @op(outputs="resource", stateful=True)
