@@ -7,6 +7,11 @@ from tensorglass.namespaces.lazy import on_first_use
 from tensorglass.ops import catalog as _catalog, core as _core, operators as _operators
 
 if TYPE_CHECKING:
+    from tensorglass.api.eager.mode import (
+        disable_eager_execution as disable_eager_execution,
+        enable_eager_execution as enable_eager_execution,
+    )
+    from tensorglass.api.eager.py_function import py_function as py_function
     from tensorglass.api.platform.compat import (
         COMPILER_VERSION as COMPILER_VERSION,
         GIT_VERSION as GIT_VERSION,
@@ -72,11 +77,17 @@ if TYPE_CHECKING:
         variable_scope as variable_scope,
     )
     from tensorglass.api.variables.templates import make_template as make_template
+    from tensorglass.autodiff.custom import (
+        custom_gradient as custom_gradient,
+        grad_pass_through as grad_pass_through,
+        recompute_grad as recompute_grad,
+    )
     from tensorglass.autodiff.gradients import (
         UnconnectedGradients as UnconnectedGradients,
         gradients as gradients,
         hessians as hessians,
     )
+    from tensorglass.autodiff.tape import GradientTape as GradientTape
     from tensorglass.autodiff.terms import AggregationMethod as AggregationMethod
     from tensorglass.graph.composite import (
         IndexedSlices as IndexedSlices,
@@ -138,10 +149,6 @@ if TYPE_CHECKING:
         uint32 as uint32,
         uint64 as uint64,
         variant as variant,
-    )
-    from tensorglass.graph.eager import (
-        disable_eager_execution as disable_eager_execution,
-        enable_eager_execution as enable_eager_execution,
     )
     from tensorglass.graph.errors import OpError as OpError
     from tensorglass.graph.graph import Graph as Graph

@@ -5,10 +5,20 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.eager.differentiation import (
+        gradients_function as gradients_function,
+        implicit_gradients as implicit_gradients,
+        implicit_value_and_gradients as implicit_value_and_gradients,
+        make_vjp as make_vjp,
+        value_and_gradients_function as value_and_gradients_function,
+    )
+    from tensorglass.api.eager.mode import enable_eager_execution as enable_eager_execution
+    from tensorglass.api.eager.py_function import py_function as py_func
+    from tensorglass.autodiff.custom import custom_gradient as custom_gradient
+    from tensorglass.autodiff.tape import GradientTape as GradientTape
     from tensorglass.graph.defaults import (
         executing_eagerly as executing_eagerly,
         executing_eagerly as in_eager_mode,
     )
-    from tensorglass.graph.eager import enable_eager_execution as enable_eager_execution
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.eager.mode import (
+        disable_eager_execution as disable_eager_execution,
+        enable_eager_execution as enable_eager_execution,
+    )
     from tensorglass.api.platform.compat import (
         keep_v1_behavior as disable_tensor_equality,
         refuse_v2_behavior as enable_tensor_equality,
@@ -31,10 +35,6 @@ if TYPE_CHECKING:
         name_scope as name_scope,
         op_scope as op_scope,
         reset_default_graph as reset_default_graph,
-    )
-    from tensorglass.graph.eager import (
-        disable_eager_execution as disable_eager_execution,
-        enable_eager_execution as enable_eager_execution,
     )
     from tensorglass.graph.graph import Graph as Graph
     from tensorglass.graph.keys import GraphKeys as GraphKeys
