@@ -11,9 +11,10 @@ from tensorglass.graph.conversion import constant, convert_to_tensor
 from tensorglass.graph.defaults import colocate_with, name_scope
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops import core
-from tensorglass.ops.array import filling, gathering, joining, searching, shaping
-from tensorglass.ops.math import arithmetic, casts, clipping, reductions, segments
+from tensorglass.ops.array import filling, gathering, joining, searching, shaping, slicing
+from tensorglass.ops.math import arithmetic, casts, clipping, logic, reductions, segments, sparse_segments
 from tensorglass.ops.nn.precision import at_least_float32
+from tensorglass.ops.sparse import rearranging
 
 
 def embedding_lookup(
@@ -138,9 +139,9 @@ def embedding_lookup_sparse(
             weights = casts.cast(sp_weights.values, rows.dtype)
             return _weighted(gathering.gather(rows, which), weights, examples, combiner, scope)
         combine = {
-            "sum": segments.sparse_segment_sum,
-            "mean": segments.sparse_segment_mean,
-            "sqrtn": segments.sparse_segment_sqrt_n,
+            "sum": sparse_segments.sparse_segment_sum,
+            "mean": sparse_segments.sparse_segment_mean,
+            "sqrtn": sparse_segments.sparse_segment_sqrt_n,
         }[combiner]
         return combine(rows, which, examples, name=scope)
 
@@ -157,3 +158,64 @@ def _weighted(rows: Tensor, weights: Tensor, examples: Tensor, combiner: str, na
         return arithmetic.div(total, segments.segment_sum(column, examples), name=name)
     norm = arithmetic.sqrt(segments.segment_sum(arithmetic.pow(column, 2), examples))
     return arithmetic.div(total, norm, name=name)
+
+
+def safe_embedding_lookup_sparse(
+    embedding_weights: Any,
+    sparse_ids: SparseTensor,
+    sparse_weights: SparseTensor | None = None,
+    combiner: str | None = "mean",
+    default_id: int | None = None,
+    name: str | None = None,
+    partition_strategy: str = "div",
+    max_norm: TensorLike = None,
+) -> Tensor:
+    """`embedding_lookup_sparse` over the last axis, without the negative ids and the weights up to zero.
+
+    A row that is left empty gives the embedding of `default_id`, or else zeros.
+    """
+    dtype = None if sparse_weights is None else sparse_weights.dtype
+    parts = [
+        part if hasattr(part, "sparse_read") else convert_to_tensor(part, dtype)
+        for part in _parts(embedding_weights)
+    ]
+    with name_scope(name, "embedding_lookup", [*parts, sparse_ids, sparse_weights]) as scope:
+        sizes = sparse_ids.dense_shape
+        rank = dims.size(sizes.dims, 0) or shaping.size(sizes)
+        rows = reductions.reduce_prod(slicing.slice(sizes, [0], [rank - 1]))
+        ids = rearranging.reshape(sparse_ids, [rows, gathering.gather(sizes, rank - 1)])
+        weights = (
+            None
+            if sparse_weights is None
+            else SparseTensor(ids.indices, sparse_weights.values, ids.dense_shape)
+        )
+        ids, weights = _retained(ids, weights, logic.greater_equal(ids.values, 0))
+        if weights is not None and combiner != "sum":
+            ids, weights = _retained(ids, weights, logic.greater(weights.values, 0))
+        ids, is_empty = rearranging.fill_empty_rows(ids, default_id or 0)
+        if weights is not None:
+            weights, _ = rearranging.fill_empty_rows(weights, 1.0)
+        inner_name = None if default_id is None else scope
+        result = embedding_lookup_sparse(
+            parts, ids, weights, partition_strategy, inner_name, combiner, max_norm
+        )
+        if default_id is None:
+            is_empty = joining.tile(
+                shaping.reshape(is_empty, [-1, 1]), joining.stack([1, shaping.shape(result)[1]])
+            )
+            result = searching.where(is_empty, filling.zeros_like(result), result, name=scope)
+        outer = slicing.slice(casts.cast(sizes, dtypes.int32), [0], [rank - 1])
+        shaped = shaping.reshape(
+            result, joining.concat([outer, slicing.slice(shaping.shape(result), [1], [-1])], 0)
+        )
+        if isinstance(rank, int):
+            shaped.set_shape(dims.concatenate(dims.unknown(rank - 1), result.dims and result.dims[1:]))
+        return shaped
+
+
+def _retained(
+    ids: SparseTensor, weights: SparseTensor | None, keep: Tensor
+) -> tuple[SparseTensor, SparseTensor | None]:
+    if weights is None:
+        return rearranging.retain(ids, keep), None
+    return rearranging.retain(ids, keep), rearranging.retain(weights, keep)

@@ -103,7 +103,7 @@ class Window(NamedTuple):
         count = int(
             (padded - span + stride) / stride
         )  # rounds towards zero, so a near miss is an empty output
-        require(count >= 0, f"a window of {span} does not fit in a size of {padded}")
+        require(count >= 0, f"a window of {span} exceeds a size of {padded}")
         return count
 
     def pads(self, sizes: Sizes) -> tuple[tuple[int, int], ...]:
@@ -134,7 +134,7 @@ class Window(NamedTuple):
             for size, span in zip(self.split(shape)[1], self.spans):
                 require(
                     None in (size, span) or size >= span,
-                    f"a window of {span} does not fit in a size of {size}",
+                    f"a window of {span} exceeds a size of {size}",
                 )
 
     # Arrays
