@@ -58,5 +58,6 @@ if TYPE_CHECKING:
         matvec as matvec,
         tensordot as tensordot,
     )
+    from tensorglass.ops.nn.normalization import l2_normalize as l2_normalize
 
 __getattr__, __dir__ = on_first_use(__name__)

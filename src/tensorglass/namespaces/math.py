@@ -133,5 +133,9 @@ if TYPE_CHECKING:
         xdivy as xdivy,
         xlogy as xlogy,
     )
+    from tensorglass.ops.nn.activations import softplus as softplus, softsign as softsign
+    from tensorglass.ops.nn.normalization import l2_normalize as l2_normalize, zero_fraction as zero_fraction
+    from tensorglass.ops.nn.ranking import in_top_k as in_top_k, top_k as top_k
+    from tensorglass.ops.nn.softmax import log_softmax as log_softmax, softmax as softmax
 
 __getattr__, __dir__ = on_first_use(__name__)

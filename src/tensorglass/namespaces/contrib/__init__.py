@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         eager as eager,
         framework as framework,
         metrics as metrics,
+        nn as nn,
         opt as opt,
         slim as slim,
         training as training,
