@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.summary.recording import (
+        all_summary_ops as all_v2_summary_ops,
+        initialize as initialize,
+    )
     from tensorglass.api.summary.summaries import (
         audio as audio,
         get_summary_description as get_summary_description,
@@ -17,6 +21,12 @@ if TYPE_CHECKING:
         text as text,
     )
     from tensorglass.api.summary.writer import FileWriter as FileWriter, FileWriterCache as FileWriterCache
-    from tensorglass.proto import Event as Event, SessionLog as SessionLog, Summary as Summary
+    from tensorglass.proto import (
+        Event as Event,
+        SessionLog as SessionLog,
+        Summary as Summary,
+        SummaryDescription as SummaryDescription,
+        TaggedRunMetadata as TaggedRunMetadata,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

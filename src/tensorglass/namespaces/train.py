@@ -63,5 +63,7 @@ if TYPE_CHECKING:
         piecewise_constant as piecewise_constant_decay,
         polynomial_decay as polynomial_decay,
     )
+    from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
+    from tensorglass.proto import SaverDef as SaverDef
 
 __getattr__, __dir__ = on_first_use(__name__)

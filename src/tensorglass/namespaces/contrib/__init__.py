@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         nn as nn,
         opt as opt,
         slim as slim,
+        summary as summary,
         training as training,
         util as util,
     )

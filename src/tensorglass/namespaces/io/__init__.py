@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tensorglass.api.saving.graph_util import write_graph as write_graph
     from tensorglass.namespaces.io import gfile as gfile
     from tensorglass.ops.io.whole_files import (
+        match_filenames_once as match_filenames_once,
         matching_files as matching_files,
         read_file as read_file,
         write_file as write_file,

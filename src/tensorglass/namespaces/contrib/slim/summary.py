@@ -17,6 +17,12 @@ if TYPE_CHECKING:
         text as text,
     )
     from tensorglass.api.summary.writer import FileWriter as FileWriter, FileWriterCache as FileWriterCache
-    from tensorglass.proto import Event as Event, SessionLog as SessionLog, Summary as Summary
+    from tensorglass.proto import (
+        Event as Event,
+        SessionLog as SessionLog,
+        Summary as Summary,
+        SummaryDescription as SummaryDescription,
+        TaggedRunMetadata as TaggedRunMetadata,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
