@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tensorglass.api.eager.mode import (
         disable_eager_execution as disable_eager_execution,
         enable_eager_execution as enable_eager_execution,
+        function as function,
     )
     from tensorglass.api.eager.py_function import py_function as py_function
     from tensorglass.api.platform.compat import (

@@ -9,10 +9,12 @@ if TYPE_CHECKING:
         gradients_function as gradients_function,
         implicit_gradients as implicit_gradients,
         implicit_value_and_gradients as implicit_value_and_gradients,
-        make_vjp as make_vjp,
         value_and_gradients_function as value_and_gradients_function,
     )
-    from tensorglass.api.eager.mode import enable_eager_execution as enable_eager_execution
+    from tensorglass.api.eager.mode import (
+        enable_eager_execution as enable_eager_execution,
+        function as function,
+    )
     from tensorglass.api.eager.py_function import py_function as py_func
     from tensorglass.autodiff.custom import custom_gradient as custom_gradient
     from tensorglass.autodiff.tape import GradientTape as GradientTape
