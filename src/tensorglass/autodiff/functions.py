@@ -40,7 +40,7 @@ def _body_of_op(definition: registry.OpDef, given: dict[str, Any], outer: Graph)
 
 
 def _gradient_body(forward: Body) -> Body:
-    """From a function's inputs and its outputs' gradients to its inputs' gradients. It repeats the function."""
+    """From a function's inputs and its outputs' gradients to its inputs' gradients. It runs it again."""
     graph = FunctionGraph()
     graph.functions.update(forward.graph.functions)
     copy = function_defs.write(forward.graph, forward.inputs, forward.outputs, ())

@@ -237,7 +237,7 @@ class BackwardLoop:
                     filling.zeros_like(terms.gradient_shape(invariant, False), shape.dtype, optimize=False)
                 )
         growing: list[Dims] = [(None,), row.dims and (None, *row.dims[1:])]
-        total = LoopVariables(self.context, initial, "b_acc", growing)
+        total = LoopVariables(self.context, initial, "b_acc", [*growing, None])
         total.merge("b_acc")
         so_far = total.switch()
         following = [joining.concat([old, new], 0) for old, new in zip(so_far, [slices.indices, values])]

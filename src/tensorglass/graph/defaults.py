@@ -18,6 +18,7 @@ class _Stacks(threading.local):
     def __init__(self) -> None:
         self.graphs: list[Graph] = []
         self.sessions: list[Any] = []
+        self.is_eager = False  # in this thread alone, as inside tf.py_function
 
 
 class _Process:
@@ -41,7 +42,7 @@ def pushed(stack: list[Item], item: Item) -> Iterator[Item]:
 
 def executing_eagerly() -> bool:
     """Whether ops run as they are called: eager execution is on, and no graph has been made the default."""
-    return process.eager and not stacks.graphs
+    return (process.eager or stacks.is_eager) and not stacks.graphs
 
 
 def get_default_graph() -> Graph:

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from tensorglass.graph import conversion, defaults, eager
+from tensorglass.graph import conversion, defaults, eager, registry
 from tensorglass.graph.attrs import REQUIRED
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.signature import Arg, Signature, grouped
@@ -19,13 +19,16 @@ if TYPE_CHECKING:
 def call(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Returns the op's output, a list or a namedtuple of them, or the Operation if it has none."""
     signature = definition.signature
-    given = _by_name(definition, args, kwargs)
-    name = given.get("name") or definition.name
-    attrs = _given_attrs(definition, given)
+    op: Any = None
     if defaults.executing_eagerly():
-        op, outputs = None, eager.execute(definition, _inputs(definition, given, attrs), attrs)
+        kernel, inputs = _kernel_and_inputs(definition, args, kwargs)
+        attrs, outputs = kernel.attrs, kernel(inputs)
     else:
-        with defaults.name_scope(name, None, _leaves(signature, given)) as scope:
+        given = _by_name(definition, args, kwargs)
+        attrs = _given_attrs(definition, given)
+        with defaults.name_scope(
+            given.get("name") or definition.name, None, _leaves(signature, given)
+        ) as scope:
             inputs = _inputs(definition, given, attrs)
             with _beside_references(signature, inputs, attrs):
                 op = defaults.get_default_graph().build(definition, scope[:-1], inputs, attrs)
@@ -33,6 +36,30 @@ def call(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     if len(signature.outputs) == 1:
         return list(outputs) if signature.outputs[0].is_list else outputs[0]
     return definition.result_type(*grouped(signature.outputs, outputs, attrs)) if signature.outputs else op
+
+
+def _kernel_and_inputs(
+    definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]
+) -> tuple[eager.Kernel, Sequence[Tensor]]:
+    """A call whose inputs are tensors already is checked once. After that, its kernel is only looked up."""
+    count = len(definition.signature.inputs)
+    inputs = args[:count]
+    key = [tensor.dtype.name for tensor in inputs if type(tensor) is eager.EagerTensor]
+    shortcut = (
+        (definition, registry.version, *key, *args[count:], *kwargs.items()) if len(key) == count else None
+    )
+    try:
+        if kernel := eager.kernels.get(shortcut):
+            return kernel, inputs
+    except TypeError:  # an attr was given as a list
+        shortcut = None
+    given = _by_name(definition, args, kwargs)
+    attrs = _given_attrs(definition, given)
+    inputs = _inputs(definition, given, attrs)
+    kernel = eager.kernel_for(definition, attrs)
+    if shortcut and len(eager.kernels) < eager.MAX_KERNELS:
+        eager.kernels[shortcut] = kernel
+    return kernel, inputs
 
 
 def _beside_references(signature: Signature, inputs: list[Tensor], attrs: dict[str, Any]) -> Any:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import itertools
 import operator
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensorglass.graph import binding, defaults, dims, errors, registry
+from tensorglass.graph import binding, dims, errors, registry
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.shapes import as_dims
 from tensorglass.graph.state import Context, Host
@@ -19,7 +19,7 @@ from tensorglass.graph.tensor import Tensor
 if TYPE_CHECKING:
     from tensorglass.graph.registry import OpDef
 
-_MAX_KERNELS = 4096
+MAX_KERNELS = 4096
 
 
 class EagerTensor(Tensor):
@@ -93,48 +93,48 @@ class _Observers(threading.local):
 
 observers = _Observers()
 host = Host()
-_kernels: dict[Any, tuple[binding.BoundKernel, list[DType]]] = {}
+
+
+class Kernel:
+    """An op with its attrs fixed. Calls with equal attrs share one, and so its random stream."""
+
+    def __init__(self, definition: OpDef, attrs: dict[str, Any]) -> None:
+        self.definition, self.attrs = definition, attrs
+        self.output_dtypes = definition.signature.output_dtypes(attrs)
+        context = Context(host, f"{definition.name}_{next(_kernel_numbers)}", attrs)
+        self.compute = np.errstate(all="ignore")(binding.bind(definition, attrs, context))
+
+    def __call__(self, inputs: Sequence[Any]) -> list[Tensor]:
+        try:
+            values = [tensor.value for tensor in inputs]
+        except AttributeError:
+            raise TypeError(f"{self.definition.name} got a graph's tensor while executing eagerly") from None
+        try:
+            results = self.compute(*values)
+        except Exception as failure:
+            error = errors.as_op_error(failure, None)
+            error.message += f" [Op:{self.definition.name}]"
+            raise error from error.__cause__
+        outputs: list[Tensor] = list(map(EagerTensor, results, self.output_dtypes))
+        for observer in observers.active:
+            observer(self.definition, inputs, self.attrs, outputs)
+        return outputs
+
+
+# By the op and its attrs. `dispatch` also files each under the arguments that led to it.
+kernels: dict[Hashable, Kernel] = {}
 _kernel_numbers = itertools.count()
 
 
-def execute(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Tensor]:
-    """Run one op on eager tensors. Calls with equal attrs share a kernel, and so its random stream."""
+def kernel_for(definition: OpDef, attrs: dict[str, Any]) -> Kernel:
     key = (definition, registry.version, *attrs.items())
-    if key not in _kernels:
-        if len(_kernels) >= _MAX_KERNELS:
+    if (kernel := kernels.get(key)) is None:
+        if len(kernels) >= MAX_KERNELS:
             forget_kernels()
-        context = Context(host, f"{definition.name}_{next(_kernel_numbers)}", attrs)
-        _kernels[key] = binding.bind(definition, attrs, context), definition.signature.output_dtypes(attrs)
-    kernel, output_dtypes = _kernels[key]
-    try:
-        values = [tensor.value for tensor in inputs]
-    except AttributeError:
-        raise TypeError(f"{definition.name} got a graph's tensor while executing eagerly") from None
-    try:
-        with np.errstate(all="ignore"):
-            results = kernel(*values)
-    except Exception as failure:
-        error = errors.as_op_error(failure, None)
-        error.message += f" [Op:{definition.name}]"
-        raise error from error.__cause__
-    outputs: list[Tensor] = list(map(EagerTensor, results, output_dtypes))
-    for observer in observers.active:
-        observer(definition, inputs, attrs, outputs)
-    return outputs
+        kernel = kernels[key] = Kernel(definition, attrs)
+    return kernel
 
 
 def forget_kernels() -> None:
     """Start every stateful kernel afresh, as setting the random seed does."""
-    _kernels.clear()
-
-
-def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> None:
-    """From now on, run ops as they are called, except inside a graph's `as_default` block."""
-    if not defaults.process.eager and defaults.process.graph is not None and defaults.process.graph.version:
-        raise ValueError("eager execution must be enabled before any op is built")
-    defaults.process.eager = True
-
-
-def disable_eager_execution() -> None:
-    """Go back to building graphs."""
-    defaults.process.eager = False
+    kernels.clear()

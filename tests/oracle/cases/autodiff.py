@@ -68,3 +68,19 @@ def errors(tf):
         lambda: tf.gradients(tf.py_func(abs, [x], tf.float32), x),
         lambda: tf.gradients(tf.assign(tf.Variable(0.0), x), x),
     ]
+
+
+@values_only
+def tape_in_a_graph(tf):
+    x = tf.constant(ramp(2, 2))
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = tf.matmul(x, x)
+    return tape.gradient(y, x), tape.jacobian(y, x)
+
+
+@values_only
+def py_function(tf):
+    x = tf.constant(ramp(2))
+    y = tf.py_function(lambda x, n: x**n, [x * x, 3.0], tf.float32)
+    return y, tf.gradients(y, x)

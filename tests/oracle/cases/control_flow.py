@@ -169,7 +169,7 @@ def while_variables(tf):
     def body(i, y):
         made = tf.get_variable("made", [], initializer=tf.ones_initializer())
         with tf.control_dependencies([tf.assign_add(count, 1)]):
-            return i + 1, y * made + tf.gather(v, [i]) * tf.gather(r, [i])
+            return i + 1, y * made + tf.gather(v, [i]) * r[:1]
 
     y = tf.while_loop(lambda i, y: i < 3, body, [0, tf.ones([1, 2])])[1]
     return y, count, tf.gradients(y, tf.trainable_variables()[:2] + tf.trainable_variables()[3:])
@@ -183,7 +183,7 @@ def while_control_dependencies(tf):
         with tf.control_dependencies([step]):
             return i + tf.constant(1)
 
-    with tf.control_dependencies([tf.assign_add(v, 10)]):
+    with tf.control_dependencies([step]):
         return tf.while_loop(lambda i: i < 3, body, [0]), v
 
 

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tensorglass.graph import eager, graph_def
+from tensorglass.graph import defaults, graph_def
 
 VERSION = "1.15.5"
 GIT_VERSION = "v1.15.5-tensorglass"
@@ -46,7 +46,7 @@ def path_to_str(path: Any) -> Any:
 
 def disable_v2_behavior() -> None:
     """Behave as TensorFlow 1, which tensorglass does unless eager execution was enabled."""
-    eager.disable_eager_execution()
+    defaults.process.eager = False
 
 
 def keep_v1_behavior() -> None:

@@ -225,7 +225,6 @@ class WhileContext(ControlFlowContext):
         if not op.control_inputs and all(nodes.is_invariant(tensor.op) for tensor in op.inputs):
             op.control_inputs.append(self.pivot.op)
         if foreign:
-            foreign.sort(key=lambda other: other._id)
             with detached(self):
                 op.control_inputs += [
                     core.identity(other.outputs[0]).op for other in foreign if other.outputs

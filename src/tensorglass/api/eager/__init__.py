@@ -1,0 +1,1 @@
+"""What programs use in eager execution, beyond the ops."""
