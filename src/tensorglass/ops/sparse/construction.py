@@ -11,7 +11,17 @@ from tensorglass.graph.composite import IndexedSlices, SparseTensor
 from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.dims import Dims
 from tensorglass.graph.errors import require
-from tensorglass.graph.notation import INDICES, Array, Scalar, T, Tindices
+from tensorglass.graph.notation import (
+    INDICES,
+    RAGGED_RANK,
+    Array,
+    Arrays,
+    Scalar,
+    T,
+    Tindices,
+    Tsplits,
+    int64,
+)
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op
 from tensorglass.graph.shapes import as_dims
@@ -164,3 +174,25 @@ def _to_dense_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
     picked = gathering.gather_nd(grad, indices)
     rest = reductions.reduce_sum(grad) - reductions.reduce_sum(picked)
     return [filling.zeros_like(indices), filling.zeros_like(shape), picked, rest]
+
+
+@op(Tsplits=INDICES.defaulting(dtypes.int64), outputs="sparse_indices sparse_values sparse_dense_shape")
+def RaggedTensorToSparse(
+    rt_nested_splits: Arrays[Tsplits, RAGGED_RANK], rt_dense_values: Array[T]
+) -> tuple[Array[int64], Array[T], Array[int64]]:
+    """Nested rows, given by where each begins, as a sparse tensor. Graphs that split strings end with this."""
+    levels = [np.diff(shaping.vector(splits, "each list of splits")) for splits in rt_nested_splits]
+    indices, shape = np.arange(len(levels[0]))[:, None], [len(levels[0])]
+    for level in [*levels, *rt_dense_values.shape[1:]]:
+        lengths = np.broadcast_to(level, len(indices))
+        rows, positions = coordinates.of_rows(lengths).T
+        indices = np.column_stack([indices[rows], positions])
+        shape.append(np.max(level, initial=0))
+    require(len(indices) == rt_dense_values.size, "the splits do not cover the values")
+    return indices, rt_dense_values.reshape(-1), shape
+
+
+@RaggedTensorToSparse.shape_rule
+def _ragged_shapes(rt_nested_splits: list[Tensor], rt_dense_values: Tensor) -> tuple[Dims, ...]:
+    rank = dims.total((dims.rank(rt_dense_values.dims), len(rt_nested_splits)))
+    return coordinates.part_dims(rank, dims.product(rt_dense_values.dims))

@@ -1,0 +1,1 @@
+"""Lookup tables as Python objects: `tf.lookup` and `tf.contrib.lookup`."""

@@ -1,0 +1,1 @@
+"""Lookup tables, and the ops that fill and read them."""

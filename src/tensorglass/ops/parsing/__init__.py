@@ -1,0 +1,1 @@
+"""From bytes to tensors: Examples, CSV, raw numbers and serialized tensors."""

@@ -1,0 +1,1 @@
+"""Ops on strings, which kernels see as arrays of `bytes` objects."""
