@@ -10,6 +10,7 @@ from tensorglass import proto
 from tensorglass.api.saving import graph_util
 from tensorglass.graph import dtypes, registry, tensor_proto
 from tensorglass.graph.literals import Constant
+from tensorglass.ops.state import storage
 
 # What an op that needs a reference or a handle becomes when it is given the value instead.
 _ON_VALUES = {
@@ -67,7 +68,7 @@ def _value_of(graph: Any, node: Any) -> Any:
     if node.op != "VarHandleOp":
         return tensor
     reads = [op.outputs[0] for op in tensor.consumers() if op.name == f"{node.name}/Read/ReadVariableOp"]
-    return reads[0] if reads else registry.lookup("ReadVariableOp")(tensor, node.attr["dtype"].type)
+    return reads[0] if reads else storage.ReadVariableOp(tensor, node.attr["dtype"].type)
 
 
 def make_constant(node: Any, value: np.ndarray) -> None:

@@ -54,7 +54,7 @@ def export_meta_graph(
     if export_scope:
         _narrow_to_scope(message, export_scope, kwargs.get("unbound_inputs_col_name", UNBOUND_KEY))
     if clear_devices:
-        _clear_devices(message.graph_def)
+        remove_devices(message.graph_def)
     _describe(message, strip_default_attrs)
     if filename:
         files.make_folders(os.path.dirname(files.local(filename)))
@@ -71,7 +71,7 @@ def all_nodes(graph_def: Any) -> Iterator[Any]:
         yield from function.node_def
 
 
-def _clear_devices(graph_def: Any) -> None:
+def remove_devices(graph_def: Any) -> None:
     for node in all_nodes(graph_def):
         node.device = ""
 
@@ -198,7 +198,7 @@ def import_into_scope(
         raise ValueError(f"input_map must supply these inputs of the graph: {', '.join(sorted(missing))}")
     if clear_devices:
         graph_def = copy.copy(graph_def)
-        _clear_devices(graph_def)
+        remove_devices(graph_def)
     with graph.as_default():
         scope = graph.claim_scope(import_scope) if import_scope else graph.get_name_scope()
         ops = message.meta_info_def.stripped_op_list

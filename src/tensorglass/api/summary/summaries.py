@@ -21,7 +21,7 @@ def _clean(name: str) -> str:
 
 
 @contextlib.contextmanager
-def _tagged(name: str, family: str | None, value: Any) -> Iterator[tuple[str, str]]:
+def tagged(name: str, family: str | None, value: Any) -> Iterator[tuple[str, str]]:
     """Opens the summary's scope, and yields its tag and its op's name.
 
     TensorBoard groups tags by their first part, so a family comes before the enclosing scopes as well.
@@ -38,13 +38,13 @@ def _collected(summary: Tensor, collections: Collections) -> Tensor:
 
 def scalar(name: str, tensor: Any, collections: Collections = None, family: str | None = None) -> Tensor:
     """A summary of one number."""
-    with _tagged(name, family, tensor) as (tag, scope):
+    with tagged(name, family, tensor) as (tag, scope):
         return _collected(ops.ScalarSummary(tag, tensor, name=scope), collections)
 
 
 def histogram(name: str, values: Any, collections: Collections = None, family: str | None = None) -> Tensor:
     """A summary of how the values are distributed. It fails on NaN and infinity."""
-    with _tagged(name, family, values) as (tag, scope):
+    with tagged(name, family, values) as (tag, scope):
         return _collected(ops.HistogramSummary(tag, values, name=scope), collections)
 
 
@@ -52,7 +52,7 @@ def image(
     name: str, tensor: Any, max_outputs: int = 3, collections: Collections = None, family: str | None = None
 ) -> Tensor:
     """A summary of the first images in [batch, height, width, channels]."""
-    with _tagged(name, family, tensor) as (tag, scope):
+    with tagged(name, family, tensor) as (tag, scope):
         return _collected(ops.ImageSummary(tag, tensor, max_images=max_outputs, name=scope), collections)
 
 
@@ -65,7 +65,7 @@ def audio(
     family: str | None = None,
 ) -> Tensor:
     """A summary of the first sounds in [batch, frames] or [batch, frames, channels]."""
-    with _tagged(name, family, tensor) as (tag, scope):
+    with tagged(name, family, tensor) as (tag, scope):
         rate = convert_to_tensor(sample_rate, dtypes.float32, "sample_rate")
         return _collected(ops.AudioSummaryV2(tag, tensor, rate, max_outputs, name=scope), collections)
 
@@ -94,7 +94,7 @@ def tensor_summary(
     metadata.MergeFrom(
         proto.SummaryMetadata(summary_description=summary_description, display_name=display_name)
     )
-    with _tagged(name, family, tensor) as (tag, scope):
+    with tagged(name, family, tensor) as (tag, scope):
         return _collected(
             ops.TensorSummaryV2(tag, tensor, metadata.SerializeToString(), name=scope), collections
         )

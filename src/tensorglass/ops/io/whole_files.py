@@ -1,14 +1,17 @@
 """Reading, writing and finding whole files from inside a graph."""
 
 import os
+from typing import Any
 
 import numpy as np
 
 from tensorglass.formats import files
-from tensorglass.graph import dims
+from tensorglass.graph import defaults, dims
+from tensorglass.graph.keys import GraphKeys
 from tensorglass.graph.notation import Array, Scalar, string
 from tensorglass.graph.registry import not_differentiable, op
 from tensorglass.graph.tensor import Tensor
+from tensorglass.ops.state import variables
 
 # TensorFlow calls the two that read stateless, and may answer from a stale constant. A file can change.
 
@@ -50,3 +53,10 @@ not_differentiable(ReadFile, WriteFile, MatchingFiles)
 read_file = ReadFile.function
 write_file = WriteFile.function
 matching_files = MatchingFiles.function
+
+
+def match_filenames_once(pattern: Any, name: str | None = None) -> Any:
+    """A local variable with the paths that match `pattern` when it is initialised."""
+    with defaults.name_scope(name, "matching_filenames", [pattern]) as scope:
+        local = [GraphKeys.LOCAL_VARIABLES]
+        return variables.Variable(MatchingFiles(pattern), False, local, validate_shape=False, name=scope)
