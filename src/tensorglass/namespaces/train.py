@@ -64,6 +64,17 @@ if TYPE_CHECKING:
         polynomial_decay as polynomial_decay,
     )
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
-    from tensorglass.proto import SaverDef as SaverDef
+    from tensorglass.proto import (
+        BytesList as BytesList,
+        Example as Example,
+        Feature as Feature,
+        FeatureList as FeatureList,
+        FeatureLists as FeatureLists,
+        Features as Features,
+        FloatList as FloatList,
+        Int64List as Int64List,
+        SaverDef as SaverDef,
+        SequenceExample as SequenceExample,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
