@@ -7,6 +7,7 @@ from typing import Any
 
 from tensorglass import proto
 from tensorglass.graph.device_spec import DeviceSpec
+from tensorglass.runtime.nodes import Node
 
 TASK = "/job:localhost/replica:0/task:0"
 
@@ -27,3 +28,8 @@ def attributes(device_names: Sequence[str]) -> list[Any]:
 def list_local_devices(session_config: Any = None) -> list[Any]:
     """The DeviceAttributes of each device of this process."""
     return attributes([name.removeprefix(TASK) for name in names(session_config)])
+
+
+def obstacle(device: str, nodes: Sequence[Node]) -> str:
+    """Why a device cannot run these nodes, or an empty string if it can. A CPU runs anything."""
+    return ""

@@ -27,13 +27,10 @@ def run_recording(plan: Plan, feeds: Sequence[np.ndarray], options: Any, metadat
 
 
 def _add_partition_graphs(plan: Plan, metadata: Any) -> None:
-    graphs: dict[str, Any] = {}
-    for node in plan.subgraph.nodes:
-        if node.device not in graphs:
-            graphs[node.device] = metadata.partition_graphs.add()
-        graphs[node.device].node.add(
-            name=node.name, op=node.type, device=node.device, input=map(str, node.inputs)
-        )
+    for partition in plan.partitions:
+        graph = metadata.partition_graphs.add()
+        for node in partition.subgraph.nodes:
+            graph.node.add(name=node.name, op=node.type, device=node.device, input=map(str, node.inputs))
 
 
 def _add_step_stats(times: Sequence[tuple[Any, float, float]], stats: Any) -> None:

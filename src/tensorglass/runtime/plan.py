@@ -1,48 +1,26 @@
-"""A plan: all that is decided once for a given set of feeds, fetches and targets, and the choice of tier.
-
-A plan starts in the interpreter, which costs nothing to set up, and moves to compiled code once it has shown that
-it will be run again. The choice depends on counts alone, never on the clock, so results repeat.
-"""
+"""A plan: all that is decided once for a given set of feeds, fetches and targets."""
 
 from __future__ import annotations
 
-import functools
-import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.state import Host
 from tensorglass.graph.tensor import Tensor
-from tensorglass.runtime.description import StepDescription, described
-from tensorglass.runtime.interpreter import Instruction, Interpreter, Stopwatch, Values, execute
+from tensorglass.runtime.concurrent import ConcurrentExecutor
+from tensorglass.runtime.description import StepDescription
+from tensorglass.runtime.executor import Executor
+from tensorglass.runtime.partition import partition
 from tensorglass.runtime.place import Placer
 from tensorglass.runtime.prune import prune
 from tensorglass.runtime.rewrite import Rewrite, rewrite
-from tensorglass.runtime.schedule import Loop, schedule
-
-if TYPE_CHECKING:
-    from tensorglass.runtime.compiled.compiler import Compiler
-
-MODES = ("auto", "off", "always", "check")
-
-# In "auto" mode: how often a plan, and the body of a loop within an interpreted run, go round before compiling.
-_RUNS_INTERPRETED = 2
-_ITERATIONS_INTERPRETED = 1000
-
-
-def jit_mode() -> str:
-    """What TENSORGLASS_JIT asks for."""
-    mode = os.environ.get("TENSORGLASS_JIT") or "auto"
-    if mode not in MODES:
-        raise ValueError(f"TENSORGLASS_JIT is {mode!r}, but must be one of: {', '.join(MODES)}")
-    return mode
+from tensorglass.runtime.schedule import schedule
 
 
 class Plan:
-    """Prune, rewrite, place and schedule now; run any number of times."""
+    """Prune, rewrite, place, schedule and partition now; run any number of times."""
 
     def __init__(
         self,
@@ -53,65 +31,31 @@ class Plan:
         placer: Placer,
     ) -> None:
         self.feeds, self.fetches, self.targets = feeds, fetches, targets
-        self.mode = jit_mode()
         self.subgraph = prune(feeds, fetches, targets)
         self.rewrites = rewrite(self.subgraph)
         self.placements = placer.place(self.subgraph)
         self.steps = schedule(self.subgraph)
-        self.interpreter = Interpreter(self.subgraph, self.steps, host, self._loop_body)
-        self._runs, self._is_compiled = 0, False
-        # Takes the feeds and perhaps a stopwatch, and gives the fetched values, each in memory of its own.
-        self.run: Callable[..., list[np.ndarray]] = self._run_and_count
-
-    @functools.cached_property
-    def compiler(self) -> Compiler | None:
-        """The compiled tier, or None if it is turned off or makes no code for this machine."""
-        if self.mode == "off":
-            return None
-        from tensorglass.jit import host as machine
-
-        if not machine.runnable():
-            return None
-        from tensorglass.runtime.compiled.compiler import Compiler
-
-        config = getattr(self.interpreter.host, "config", None)
-        cores = machine.available_cores()
-        threads = config.intra_op_parallelism_threads if config is not None else 0
-        return Compiler(
-            self.interpreter, self.steps, self.mode, min(threads, cores) if threads > 0 else cores
+        self.partitions = partition(self.subgraph, self.steps)
+        is_split = len(self.partitions) > 1
+        self.executor = (
+            ConcurrentExecutor(self.partitions, host)
+            if is_split
+            else Executor(self.subgraph, self.steps, host)
         )
+
+    @property
+    def run(self) -> Callable[..., list[np.ndarray]]:
+        """Takes the feeds and perhaps a stopwatch, and gives the fetched values, each in memory of its own."""
+        return self.executor.run
 
     def describe(self) -> list[StepDescription]:
         """The steps that the latest run executed; before any run, the schedule."""
-        if self._is_compiled and self.compiler:
-            return self.compiler.describe()[0]
-        return [described(instruction.step) for instruction in self.interpreter.instructions]
+        return self.executor.describe()
 
     def all_rewrites(self) -> list[Rewrite]:
         """The rewrites of the graph, then those that compiling the latest run made."""
-        return self.rewrites + (self.compiler.describe()[1] if self._is_compiled and self.compiler else [])
+        return self.rewrites + self.executor.rewrites()
 
     def compile_now(self) -> None:
         """Makes the next run a compiled one, unless the compiler is turned off."""
-        self.run, self._is_compiled = (self.compiler or self.interpreter).run, True
-
-    def _run_and_count(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
-        self._runs += 1
-        if self.mode == "auto" and self._runs <= _RUNS_INTERPRETED:
-            return self.interpreter.run(feeds, stopwatch)
-        self.compile_now()
-        return self.run(feeds, stopwatch)
-
-    def _loop_body(self, loop: Loop, instructions: list[Instruction]) -> Callable[[Values], None]:
-        """What runs one iteration of a loop that the interpreter drives."""
-        remaining = _ITERATIONS_INTERPRETED if self.mode == "auto" else 0
-
-        def iterate(values: Values) -> None:
-            nonlocal remaining
-            remaining -= 1
-            if remaining < 0 and self.compiler:
-                self.compiler.body_of(loop, instructions).run(values)
-            else:
-                execute(instructions, values)
-
-        return iterate
+        self.executor.compile_now()

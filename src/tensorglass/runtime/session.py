@@ -43,7 +43,9 @@ class Session(FunctionHost):
         self.graph = defaults.get_default_graph() if graph is None else graph
         self.config = self._config = config
         self.sess_str = target
-        self.placer = Placer(devices.names(config), soft=config is not None and config.allow_soft_placement)
+        self.placer = Placer(devices.names(config), soft=False)
+        if config is not None:
+            self.placer.soft, self.placer.log = config.allow_soft_placement, config.log_device_placement
         self._timeout_ms = 0 if config is None else config.operation_timeout_in_ms
         self._plans: dict[Hashable, tuple[Request, Plan]] = {}
         self._planned_at = (registry.version, self.graph.edits)
