@@ -1,0 +1,1 @@
+"""`tf.losses`: weighted losses, which gather in a collection."""

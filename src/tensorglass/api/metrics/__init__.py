@@ -1,0 +1,1 @@
+"""`tf.metrics`: each metric is a value, and an op that adds one more batch to it."""
