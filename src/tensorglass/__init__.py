@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         function as function,
     )
     from tensorglass.api.eager.py_function import py_function as py_function
+    from tensorglass.api.metrics.classes import confusion_matrix as confusion_matrix
     from tensorglass.api.platform.compat import (
         COMPILER_VERSION as COMPILER_VERSION,
         GIT_VERSION as GIT_VERSION,
@@ -193,8 +194,10 @@ if TYPE_CHECKING:
         linalg as linalg,
         lite as lite,
         logging as logging,
+        losses as losses,
         manip as manip,
         math as math,
+        metrics as metrics,
         nest as nest,
         nn as nn,
         python_io as python_io,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.metrics.classes import confusion_matrix as confusion_matrix
     from tensorglass.ops.array.shaping import invert_permutation as invert_permutation
     from tensorglass.ops.checks import (
         is_non_decreasing as is_non_decreasing,
