@@ -96,6 +96,7 @@ class StaticTable(Table):
                 self.entries, self.is_initialized = entries, True
 
     def load(self, keys: np.ndarray, values: np.ndarray) -> None:
+        require(keys.size, "a static table needs at least one entry")
         self.initialize(self.pairs_in(keys, values))
 
     def find(self, keys: np.ndarray, default: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import math
 import re
 from typing import Any
 
@@ -40,8 +41,14 @@ def AsString(
     letter = "d" if kind in "iu" else "g" if shortest else "e" if scientific else "f"
     form = f"%{f'{fill}{width}' if width > 0 else ''}{f'.{precision}' if precision >= 0 else ''}{letter}".encode()
     if kind == "c":
-        return each(lambda z: b"(%s,%s)" % (form % z.real, form % z.imag), input)
-    return each(form.__mod__, input)
+        return each(lambda z: b"(%s,%s)" % (_printed(form, z.real), _printed(form, z.imag)), input)
+    return each(lambda number: _printed(form, number), input)
+
+
+def _printed(form: bytes, number: float) -> bytes:
+    """Unlike Python, C shows the sign of a NaN."""
+    is_negative_nan = math.isnan(number) and math.copysign(1, number) < 0
+    return (form % -math.inf).replace(b"inf", b"nan") if is_negative_nan else form % number
 
 
 as_string = AsString.function

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from tensorglass.graph import defaults, dims, dtypes
+from tensorglass.graph import defaults, dims, dtypes, errors
 from tensorglass.graph.composite import SparseTensor
 from tensorglass.graph.conversion import constant, convert_to_tensor
 from tensorglass.graph.dims import Dims, Sizes
@@ -23,6 +25,7 @@ from tensorglass.graph.notation import (
     T,
     Tindices,
     Tnumsegments,
+    Tsplits,
     int32,
     int64,
     string,
@@ -86,7 +89,11 @@ def ReduceJoin(
     inputs: Array[string], reduction_indices: Array[int32], *, keep_dims: bool = False, separator: str = ""
 ) -> Array[string]:
     """Strings joined along some axes, of which the one named first runs fastest."""
-    axes = [dims.axis(axis, inputs.ndim) for axis in reduction_indices.flat]
+    if any(not -inputs.ndim <= axis < inputs.ndim for axis in reduction_indices.flat):
+        raise errors.OutOfRangeError.because(
+            f"a tensor of rank {inputs.ndim} has no axes {reduction_indices}"
+        )
+    axes = [int(axis) % inputs.ndim for axis in reduction_indices.flat]
     require(len(set(axes)) == len(axes), "an axis is named twice")
     kept = [axis for axis in range(inputs.ndim) if axis not in axes]
     rows = gathering.as_rows(inputs.transpose(kept + axes[::-1]), len(kept)).tolist()
@@ -207,6 +214,39 @@ def StringSplitV2(
     return coordinates.from_rows(
         [line.split(sep.item() or None, maxsplit) for line in shaping.vector(input, "input")], object
     )
+
+
+@op(Tsplits=INDICES.defaulting(dtypes.int64), outputs="ngrams ngrams_splits")
+def StringNGrams(
+    data: Array[string],
+    data_splits: Array[Tsplits],
+    *,
+    separator: str,
+    ngram_widths: Sequence[int],
+    left_pad: str,
+    right_pad: str,
+    pad_width: int,
+    preserve_short_sequences: bool,
+) -> tuple[Array[string], Array[Tsplits]]:
+    """Each sequence's runs of neighbouring words, joined; and where each sequence's runs begin."""
+    words, glue = shaping.vector(data, "data"), as_data(separator)
+
+    def runs(sequence: list[bytes], width: int) -> list[bytes]:
+        margin = width - 1 if pad_width < 0 else min(pad_width, width - 1)
+        padded = [as_data(left_pad)] * margin + sequence + [as_data(right_pad)] * margin
+        return [glue.join(padded[start : start + width]) for start in range(len(padded) - width + 1)]
+
+    rows = []
+    for start, end in itertools.pairwise(shaping.vector(data_splits, "data_splits")):
+        rows.append([run for width in ngram_widths for run in runs(words[start:end], width)])
+        if preserve_short_sequences and start < end and not rows[-1]:
+            rows[-1] = runs(words[start:end], end - start + 2 * pad_width)
+    return np.array([run for row in rows for run in row], object), np.cumsum([0, *map(len, rows)])
+
+
+@StringNGrams.shape_rule
+def _ngram_shapes(data: Tensor, data_splits: Tensor) -> tuple[Dims, Dims]:
+    return (None,), dims.with_rank(data_splits.dims, 1)
 
 
 # One string at a time

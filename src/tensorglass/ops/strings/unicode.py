@@ -57,9 +57,10 @@ def _decoded(
     data: bytes, codec: str, errors: str, replacement: int, no_controls: bool
 ) -> Iterator[tuple[int, int]]:
     for position, code in _characters(data, codec):
-        require(code is not None or errors != "strict", f"the input is not valid {codec}")
         if code is not None and not (no_controls and code < 0x20):
             yield position, code
+        elif errors == "strict":
+            raise ValueError(f"the input has no valid {codec} character at byte {position}")
         elif errors != "ignore":
             yield position, replacement
 
