@@ -13,6 +13,10 @@ if TYPE_CHECKING:
         function as function,
     )
     from tensorglass.api.eager.py_function import py_function as py_function
+    from tensorglass.api.lookup.initializers import (
+        tables_initializer as initialize_all_tables,
+        tables_initializer as tables_initializer,
+    )
     from tensorglass.api.metrics.classes import confusion_matrix as confusion_matrix
     from tensorglass.api.platform.compat import (
         COMPILER_VERSION as COMPILER_VERSION,
@@ -194,6 +198,7 @@ if TYPE_CHECKING:
         linalg as linalg,
         lite as lite,
         logging as logging,
+        lookup as lookup,
         losses as losses,
         manip as manip,
         math as math,
@@ -208,6 +213,7 @@ if TYPE_CHECKING:
         saved_model as saved_model,
         sets as sets,
         sparse as sparse,
+        strings as strings,
         summary as summary,
         test as test,
         train as train,
@@ -297,6 +303,7 @@ if TYPE_CHECKING:
         slice as slice,
         strided_slice as strided_slice,
     )
+    from tensorglass.ops.array.sorting import argsort as argsort, sort as sort
     from tensorglass.ops.checks import (
         add_check_numerics_ops as add_check_numerics_ops,
         assert_equal as assert_equal,
@@ -528,6 +535,23 @@ if TYPE_CHECKING:
         tan as tan,
         tanh as tanh,
     )
+    from tensorglass.ops.parsing.csv import decode_csv as decode_csv
+    from tensorglass.ops.parsing.examples import decode_json_example as decode_json_example
+    from tensorglass.ops.parsing.features import (
+        FixedLenFeature as FixedLenFeature,
+        FixedLenSequenceFeature as FixedLenSequenceFeature,
+        SparseFeature as SparseFeature,
+        VarLenFeature as VarLenFeature,
+        parse_example as parse_example,
+        parse_single_example as parse_single_example,
+        parse_single_sequence_example as parse_single_sequence_example,
+    )
+    from tensorglass.ops.parsing.tensors import (
+        decode_compressed as decode_compressed,
+        decode_raw as decode_raw,
+        parse_tensor as parse_tensor,
+        serialize_tensor as serialize_tensor,
+    )
     from tensorglass.ops.python import numpy_function as numpy_function, py_func as py_func
     from tensorglass.ops.quantized.conversions import (
         dequantize as dequantize,
@@ -585,6 +609,11 @@ if TYPE_CHECKING:
         sparse_split as sparse_split,
         sparse_transpose as sparse_transpose,
     )
+    from tensorglass.ops.sparse.serializing import (
+        deserialize_many_sparse as deserialize_many_sparse,
+        serialize_many_sparse as serialize_many_sparse,
+        serialize_sparse as serialize_sparse,
+    )
     from tensorglass.ops.sparse.sets import edit_distance as edit_distance
     from tensorglass.ops.state.assignment import (
         assign as assign,
@@ -614,6 +643,26 @@ if TYPE_CHECKING:
         resource_variables_enabled as resource_variables_enabled,
         variable_creator_scope as variable_creator_scope,
     )
+    from tensorglass.ops.strings.conversions import (
+        as_string as as_string,
+        decode_base64 as decode_base64,
+        encode_base64 as encode_base64,
+        string_to_number as string_to_number,
+    )
+    from tensorglass.ops.strings.editing import (
+        reduce_join as reduce_join,
+        string_join as string_join,
+        string_split as string_split,
+        string_strip as string_strip,
+        substr as substr,
+    )
+    from tensorglass.ops.strings.hashing import (
+        fingerprint as fingerprint,
+        string_to_hash_bucket as string_to_hash_bucket,
+        string_to_hash_bucket_fast as string_to_hash_bucket_fast,
+        string_to_hash_bucket_strong as string_to_hash_bucket_strong,
+    )
+    from tensorglass.ops.strings.patterns import regex_replace as regex_replace
     from tensorglass.proto import (
         AttrValue as AttrValue,
         ConfigProto as ConfigProto,

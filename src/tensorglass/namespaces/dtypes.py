@@ -36,5 +36,6 @@ if TYPE_CHECKING:
         variant as variant,
     )
     from tensorglass.ops.math.casts import cast as cast, complex as complex, saturate_cast as saturate_cast
+    from tensorglass.ops.strings.conversions import as_string as as_string
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.lookup.initializers import tables_initializer as tables_initializer
     from tensorglass.api.variables.collections import (
         global_variables_initializer as global_variables,
         local_variables_initializer as local_variables,

@@ -44,5 +44,6 @@ if TYPE_CHECKING:
         sparse_split as split,
         sparse_transpose as transpose,
     )
+    from tensorglass.ops.strings.hashing import sparse_cross as cross, sparse_cross_hashed as cross_hashed
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -19,5 +19,32 @@ if TYPE_CHECKING:
         read_file as read_file,
         write_file as write_file,
     )
+    from tensorglass.ops.parsing.csv import decode_csv as decode_csv
+    from tensorglass.ops.parsing.examples import decode_json_example as decode_json_example
+    from tensorglass.ops.parsing.features import (
+        FixedLenFeature as FixedLenFeature,
+        FixedLenSequenceFeature as FixedLenSequenceFeature,
+        SparseFeature as SparseFeature,
+        VarLenFeature as VarLenFeature,
+        parse_example as parse_example,
+        parse_sequence_example as parse_sequence_example,
+        parse_single_example as parse_single_example,
+        parse_single_sequence_example as parse_single_sequence_example,
+    )
+    from tensorglass.ops.parsing.tensors import (
+        decode_compressed as decode_compressed,
+        decode_raw as decode_raw,
+        parse_tensor as parse_tensor,
+        serialize_tensor as serialize_tensor,
+    )
+    from tensorglass.ops.sparse.serializing import (
+        deserialize_many_sparse as deserialize_many_sparse,
+        serialize_many_sparse as serialize_many_sparse,
+        serialize_sparse as serialize_sparse,
+    )
+    from tensorglass.ops.strings.conversions import (
+        decode_base64 as decode_base64,
+        encode_base64 as encode_base64,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

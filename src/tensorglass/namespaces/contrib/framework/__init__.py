@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     )
     from tensorglass.graph.conversion import is_tensor as is_tensor
     from tensorglass.namespaces.contrib.framework import nest as nest
+    from tensorglass.ops.array.sorting import argsort as argsort, sort as sort
     from tensorglass.ops.checks import (
         assert_same_float_dtype as assert_same_float_dtype,
         assert_scalar as assert_scalar,

@@ -115,5 +115,6 @@ if TYPE_CHECKING:
         sparse_placeholder as sparse_placeholder,
     )
     from tensorglass.ops.sparse.sets import edit_distance as edit_distance
+    from tensorglass.ops.strings.hashing import fingerprint as fingerprint
 
 __getattr__, __dir__ = on_first_use(__name__)

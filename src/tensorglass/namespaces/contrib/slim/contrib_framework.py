@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
     )
     from tensorglass.graph.conversion import is_tensor as is_tensor
+    from tensorglass.ops.array.sorting import argsort as argsort, sort as sort
     from tensorglass.ops.checks import (
         assert_same_float_dtype as assert_same_float_dtype,
         assert_scalar as assert_scalar,

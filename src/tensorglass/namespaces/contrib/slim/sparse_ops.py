@@ -37,5 +37,14 @@ if TYPE_CHECKING:
         sparse_split as sparse_split,
         sparse_transpose as sparse_transpose,
     )
+    from tensorglass.ops.sparse.serializing import (
+        deserialize_many_sparse as deserialize_many_sparse,
+        serialize_many_sparse as serialize_many_sparse,
+        serialize_sparse as serialize_sparse,
+    )
+    from tensorglass.ops.strings.hashing import (
+        sparse_cross as sparse_cross,
+        sparse_cross_hashed as sparse_cross_hashed,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -1,0 +1,10 @@
+"""`tf.lookup.experimental`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.lookup.tables import DenseHashTable as DenseHashTable
+
+__getattr__, __dir__ = on_first_use(__name__)
