@@ -25,7 +25,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tensorglass import proto
-from tensorglass.graph import tensor_proto
+from tensorglass.graph import later_attrs, tensor_proto
 from tensorglass.graph.dims import Dims
 from tensorglass.graph.dtypes import DType, as_dtype
 from tensorglass.graph.literals import Constant
@@ -191,9 +191,11 @@ def read_all(definition: OpDef, messages: Mapping[str, Any]) -> dict[str, Any]:
     declared = definition.signature.attrs
     values = dict(definition.signature.defaults)
     for name in messages:
-        if name not in declared and not name.startswith("_"):
+        value = from_proto(messages[name], declared.get(name))
+        if name in declared or name.startswith("_"):
+            values[name] = value
+        elif not later_attrs.changes_nothing(definition.name, name, value):
             raise ValueError(f"op {definition.name} has no attr '{name}'")
-        values[name] = from_proto(messages[name], declared.get(name))
     if missing := declared.keys() - values.keys():
         raise ValueError(f"op {definition.name} needs the attrs {', '.join(sorted(missing))}")
     return values
