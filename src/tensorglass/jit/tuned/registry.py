@@ -20,8 +20,8 @@ _BY_OP: dict[str, Tuned] = {}
 def replaces(*op_types: str) -> Callable[[_Function], _Function]:
     """Registers a function as the compiled form of these ops. It steps aside for an op that is patched.
 
-    It gets the op's inputs by position, a list input as a list and a variable as a view to update in place, and
-    those attrs that it names as keywords.
+    It gets the op's inputs by position, a list input as a list and a variable as a view to update in place,
+    and those attrs that it names as keywords.
     """
 
     def register(function: _Function) -> _Function:

@@ -1,0 +1,68 @@
+"""MatMul and its batched forms. A transposed input is only a view with other strides."""
+
+import numpy as np
+
+from tensorglass.jit.program import Program
+from tensorglass.jit.tuned.product import multiply
+from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.views import View
+
+_NARROW = 4
+
+
+def _flipped(matrices: View, flip: bool = True) -> View:
+    rank = matrices.ndim
+    return matrices.transpose((*range(rank - 2), rank - 1, rank - 2)) if flip else matrices
+
+
+def _is_better_flipped(a: View, b: View) -> bool:
+    """Whether to compute the transposed product, because a large matrix is then read in the order it lies in."""
+    rows, columns = a.shape[-2], b.shape[-1]
+    if columns <= _NARROW < rows:
+        return a.strides[-2] == 1 and a.strides[-1] != 1
+    return rows <= _NARROW < columns and b.strides[-2] == 1 and b.strides[-1] != 1 and b.constant is None
+
+
+def _product(program: Program, a: View, b: View) -> View | None:
+    if a.dtype.kind != "f" or a.shape[-1] != b.shape[-2]:
+        return None
+    if a.shape[-1] == 1:
+        return program.map(np.multiply, a, b)
+    if _is_better_flipped(a, b):
+        return _flipped(multiply(program, _flipped(b), _flipped(a)))
+    if not any(stride for size, stride in zip(b.shape[:-2], b.strides) if size > 1) and b.size:
+        b = b.sliced(*[0] * (b.ndim - 2))  # With one matrix on the right, the batch is just more rows.
+    return multiply(program, a, b)
+
+
+@replaces("MatMul")
+def matmul(
+    program: Program, a: View, b: View, *, transpose_a: bool = False, transpose_b: bool = False
+) -> View | None:
+    """The product of two matrices."""
+    if a.ndim != 2 or b.ndim != 2:
+        return None
+    return _product(program, _flipped(a, transpose_a), _flipped(b, transpose_b))
+
+
+@replaces("BatchMatMulV2")
+def broadcast_matmul(
+    program: Program, x: View, y: View, *, adj_x: bool = False, adj_y: bool = False
+) -> View | None:
+    """The products of two batches of matrices, with the batch axes broadcast."""
+    if x.ndim < 2 or y.ndim < 2:
+        return None
+    try:
+        batch = np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
+    except ValueError:
+        return None
+    x, y = (matrices.broadcast_to(batch + matrices.shape[-2:]) for matrices in (x, y))
+    return _product(program, _flipped(x, adj_x), _flipped(y, adj_y))
+
+
+@replaces("BatchMatMul")
+def batch_matmul(
+    program: Program, x: View, y: View, *, adj_x: bool = False, adj_y: bool = False
+) -> View | None:
+    """The products of two equal batches of matrices."""
+    return broadcast_matmul(program, x, y, adj_x=adj_x, adj_y=adj_y) if x.shape[:-2] == y.shape[:-2] else None

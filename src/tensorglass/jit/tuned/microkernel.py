@@ -1,0 +1,126 @@
+"""The innermost loop of every matrix product and convolution: one tile of the result, summed in registers.
+
+A core can do two multiply-adds of whole vectors in each cycle, but only if it does not wait. Two things make it
+wait. It can load only two operands in a cycle, so each must be used many times. And a multiply-add takes four
+cycles, so at least eight separate sums must be under way. A tile of 6 rows by 4 vectors settles both: for each
+step along the depth it loads 4 vectors of the right matrix and 6 numbers of the left, and does 24 multiply-adds.
+"""
+
+import functools
+import operator
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tensorglass.jit.builder import Builder
+from tensorglass.jit.host import Host
+from tensorglass.jit.tuned.walks import parts
+from tensorglass.jit.values import Pointer, Value
+
+# Rows and vectors, best first, by the number of vector registers. Each row also needs one of the general
+# registers for its address, which is why no tile is taller than 8. Every shape used is a kernel to compile.
+_SHAPES = {
+    32: [(6, 4), (8, 2), (8, 3), (5, 4), (4, 4), (8, 1), (2, 4), (1, 4)],
+    16: [(6, 2), (4, 3), (5, 2), (8, 1), (2, 4), (1, 4)],
+}
+_LATENCY = 4
+_WORTH_ANOTHER_SHAPE = 1.04
+CACHE_LINE = 64
+
+
+class Tile(NamedTuple):
+    """The part of the result that is summed at once.
+
+    With `dots`, the result is too narrow to fill a vector, so the vectors lie along the depth instead.
+    """
+
+    rows: int
+    columns: int
+    dots: bool = False
+
+
+class Run(NamedTuple):
+    """A stretch of the depth along which both matrices are evenly spaced."""
+
+    left_offset: Value
+    left_step: Value
+    right: Pointer
+    right_step: Value
+    length: Value
+
+
+@functools.lru_cache(maxsize=1024)
+def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
+    """The tile that covers a result in the fewest cycles, counting what hangs over its edges."""
+    lanes = host.lanes(dtype)
+
+    def cycles(shape: tuple[int, int]) -> float:
+        height, vectors = shape
+        # The right matrix comes from the second-level cache, at about a vector in two cycles.
+        step = max(height * vectors / 2, (height + vectors) / 2 + 0.5, 2.2 * vectors, _LATENCY)
+        return parts(rows, height) * parts(columns, vectors * lanes) * step
+
+    shapes = _SHAPES[host.registers]
+    good_enough = min(map(cycles, shapes)) * _WORTH_ANOTHER_SHAPE
+    height, vectors = next(shape for shape in shapes if cycles(shape) <= good_enough)
+    return Tile(height, vectors * lanes)
+
+
+def dot_tile(host: Host, columns: int) -> Tile:
+    """The tile for a result of very few columns."""
+    return Tile(min(8, host.registers // 2 // columns), columns, dots=True)
+
+
+def sum_outer_products(
+    k: Builder,
+    tile: Tile,
+    rows: Sequence[Pointer],
+    runs: Iterable[Run],
+    masks: Sequence[Value | None],
+    ahead: Pointer,
+    sums: Pointer,
+) -> None:
+    """Leaves in `sums` the product of some rows of the left matrix and a panel of the right.
+
+    At each step it also asks for one cache line, from `ahead` on, so that memory is busy while the core is.
+    """
+    lanes = k.host.lanes(sums.dtype)
+    totals = [[k.variable(k.constant(0, sums.dtype, lanes)) for _ in masks] for _ in rows]
+    fetched = k.variable(0)
+    for run in runs:
+        left_offset, right_offset = k.variable(run.left_offset), k.variable(0)
+        for _ in k.range(run.length):
+            across = [
+                (run.right + right_offset.value).load(i * lanes, lanes, mask) for i, mask in enumerate(masks)
+            ]
+            for row, row_totals in zip(rows, totals):
+                factor = row[left_offset.value].splat(lanes)
+                for vector, total in zip(across, row_totals):
+                    total.value = k.fma(factor, vector, total.value)
+            ahead.prefetch(fetched.value)
+            fetched.value += CACHE_LINE // sums.dtype.itemsize
+            left_offset.value += run.left_step
+            right_offset.value += run.right_step
+    for i, row_totals in enumerate(totals):
+        for j, total in enumerate(row_totals):
+            sums.store(i * tile.columns + j * lanes, total.value)
+
+
+def sum_dot_products(
+    k: Builder, tile: Tile, rows: Sequence[Pointer], runs: Iterable[Run], column_pitch: Value, sums: Pointer
+) -> None:
+    """The same for a tile of `dots`. Both matrices must be contiguous along each run."""
+    lanes = k.host.lanes(sums.dtype)
+    totals = [[k.variable(k.constant(0, sums.dtype, lanes)) for _ in range(tile.columns)] for _ in rows]
+    for run in runs:
+        for offset, mask in k.vector_range(run.length, lanes):
+            down = [run.right.load(offset + j * column_pitch, lanes, mask) for j in range(tile.columns)]
+            left_offset = run.left_offset + offset
+            for row, row_totals in zip(rows, totals):
+                factors = row.load(left_offset, lanes, mask)
+                for vector, total in zip(down, row_totals):
+                    total.value = k.fma(factors, vector, total.value)
+    for i, row_totals in enumerate(totals):
+        for j, total in enumerate(row_totals):
+            sums[i * tile.columns + j] = total.value.fold(operator.add)

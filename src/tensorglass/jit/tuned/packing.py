@@ -1,0 +1,81 @@
+"""Lays out the right matrix of a product in the order in which the microkernel reads it.
+
+The microkernel reads a *panel*, as wide as its tile, from top to bottom. In a wide matrix the rows of a panel lie
+far apart, and if the distance is a power of two they all compete for the same few places in the cache. Packing
+copies each panel into one block. The copy costs time too, so it is made only if it will be read often enough.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tensorglass.jit import transposing
+from tensorglass.jit.program import Program
+from tensorglass.jit.tuned.microkernel import Tile
+from tensorglass.jit.tuned.walks import parts
+from tensorglass.jit.views import View, aligned_empty
+
+_READS_WORTH_A_COPY = 12
+_FITS_FIRST_CACHE = 32 << 10
+
+
+class Panels(NamedTuple):
+    """A batch of right matrices, ready for a tile: `view` is (*batch, panels, depth, a tile's columns)."""
+
+    view: View
+    tile: Tile
+    columns: int
+    needs_masks: bool = False  # Whether the last panel reaches past the memory that belongs to the matrix.
+
+    def along(self, axis: int, start: int, stop: int) -> "Panels":
+        """Part of the batch."""
+        return self._replace(view=self.view.along(axis, start, stop))
+
+
+def as_panels(program: Program, right: View, tile: Tile, rows: int) -> Panels:
+    """Prepares (*batch, depth, columns) for `rows` rows of the left matrix, packed if that is needed or pays."""
+    *batch, depth, columns = right.shape
+    if tile.dots:
+        order = (*range(len(batch)), right.ndim - 1, right.ndim - 2)
+        return Panels(
+            _in_place(program.contiguous(right.transpose(order)).transpose(order), tile), tile, columns
+        )
+    is_ragged = columns % tile.columns != 0
+    is_readable = (right.strides[-1] == 1 or columns == 1) and (program.host.masks_are_free or not is_ragged)
+    is_compact = abs(right.strides[-2]) <= tile.columns
+    is_small = depth * abs(right.strides[-2]) * right.dtype.itemsize <= _FITS_FIRST_CACHE
+    pays = not is_compact and not is_small and rows >= _READS_WORTH_A_COPY * tile.rows
+    if is_readable and not pays and right.constant is None:
+        return Panels(_in_place(right, tile), tile, columns, is_ragged)
+    # Matrices that the batch repeats are packed once.
+    distinct = right.sliced(*(slice(None if stride else 1) for stride in right.strides[:-2]))
+    packed = program.shared(("panels", tile.columns), [distinct], lambda: _pack(program, distinct, tile))
+    return Panels(packed.broadcast_to((*batch, *packed.shape[-3:])), tile, columns)
+
+
+def _in_place(right: View, tile: Tile) -> View:
+    *batch, depth, columns = right.shape
+    *batch_strides, down, across = right.strides
+    return right._replace(
+        shape=(*batch, parts(columns, tile.columns), depth, tile.columns),
+        strides=(*batch_strides, across * tile.columns, down, across),
+    )
+
+
+def _pack(program: Program, right: View, tile: Tile) -> View:
+    """The last panel is filled only as far as the matrix goes. What the rest gives is never stored."""
+    source, axis = _in_place(right, tile), right.ndim - 2
+    whole, rest = divmod(right.shape[-1], tile.columns)
+    is_constant = right.storage.constant is not None
+    if is_constant:
+        memory = aligned_empty(source.size * right.dtype.itemsize)
+        packed = program.constant(memory.view(right.dtype).reshape(source.shape))
+    else:
+        packed = program.empty(source.shape, right.dtype)
+    for start, stop, width in (0, whole, tile.columns), (whole, whole + 1, rest):
+        target, piece = (x.along(axis, start, stop).along(axis + 2, 0, width) for x in (packed, source))
+        if is_constant:
+            np.copyto(target.constant, piece.constant)  # type: ignore[arg-type]
+        elif not transposing.copy(program, target, piece):
+            program.assign(target, piece)
+    return packed
