@@ -84,7 +84,7 @@ def _encode(tf, value, run):
         return _encode(tf, [value.indices, value.values, value.dense_shape], run)
     if isinstance(value, tf.Operation):
         return {"op": value.type, "value": run(value)}
-    if isinstance(getattr(value, "dtype", None), tf.DType):
+    if not isinstance(value, tuple) and isinstance(getattr(value, "dtype", None), tf.DType):
         return {"static": str(value.shape), "value": _encode(tf, lambda: run(value), run)}
     if isinstance(value, (np.ndarray, np.generic)):
         return {
