@@ -73,7 +73,12 @@ def bitcast(x: Array, dtype: DTypeLike) -> Array:
     return np.asarray(x).view(dtype)
 
 
-def multiply_wide(x: Array, y: Array) -> tuple[Array, Array]:
-    """The high and low halves of the 64-bit product of two uint32 values (`y` may be a Python int)."""
-    product = x.astype(np.uint64) * np.uint64(y) if isinstance(y, int) else x.astype(np.uint64) * y
-    return (product >> np.uint64(32)).astype(np.uint32), product.astype(np.uint32)
+def multiply_wide(x: Array, y: int) -> tuple[Array, Array]:
+    """The high and low halves of the 64-bit product of two 32-bit words.
+
+    A word may also be the low half of a uint64, whose high half is ignored. So are the results then, which
+    spares vector code from narrowing and widening them.
+    """
+    words = x.astype(np.uint64) if x.dtype == np.uint32 else x & np.uint64(0xFFFFFFFF)
+    product = words * np.uint64(y)
+    return (product >> np.uint64(32)).astype(x.dtype), product.astype(x.dtype)

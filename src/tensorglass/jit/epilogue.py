@@ -9,6 +9,7 @@ import numpy as np
 
 from tensorglass.expr.formula import Formula
 from tensorglass.jit import translate
+from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import KernelBuilder
 from tensorglass.jit.loops import Body
 from tensorglass.jit.steps import Producer
@@ -75,20 +76,24 @@ def _as_rows(walk: View, result: View) -> View | None:
     return view if view and (view.strides[1] in (0, 1) or columns == 1) else None
 
 
+def is_cheap(group: Group | None) -> bool:
+    """Whether a group is the kind of work that an epilogue can do."""
+    return group is not None and not group.row and group.block is None and group.cost <= _MAX_COST
+
+
 def fits(body: Body, producer: Producer) -> bool:
     """Whether a group can be the epilogue of a producer whose result it alone reads."""
     group, (result,) = body.group, producer.writes
-    if group.size != result.size or group.row or group.block is not None or len(body.writes) != 1:
+    if group.size != result.size or not is_cheap(group) or len(body.writes) != 1:
         return False
     target = body.writes[0].walk
     return (
-        group.cost <= _MAX_COST
-        and len(body.loads) <= _MAX_ARRAYS
+        len(body.loads) <= _MAX_ARRAYS
         and target.is_contiguous
         and target.dtype == result.dtype
         # A producer may keep partial sums in its output, so that must be memory that nothing here reads.
         and all(view.storage is not target.storage for view in (*body.loads, *producer.reads))
-        and group.reads[result.storage] == {result.coalesced()}
+        and all(walk == result.coalesced() for walk in body.loads if walk.storage is result.storage)
         and all(_as_rows(walk, result) for walk in body.loads)
     )
 

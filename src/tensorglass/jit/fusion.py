@@ -32,7 +32,7 @@ def may_raise(step: Step) -> bool:
 class Node:
     """A step, or a group of sweeps, or a producer together with the group that is its epilogue."""
 
-    __slots__ = ("after", "before", "group", "merged_into", "rank", "step")
+    __slots__ = ("after", "before", "follows_producer", "group", "merged_into", "rank", "step")
 
     def __init__(self, rank: int, step: Step) -> None:
         self.rank = rank  # Running the nodes in order of rank respects every edge.
@@ -41,6 +41,7 @@ class Node:
         self.before: set[Node] = set()
         self.after: set[Node] = set()
         self.merged_into: Node | None = None
+        self.follows_producer = False  # Whether it is the one reader of some producer's result.
 
     def current(self) -> Node:
         """The node that this one is now part of."""
@@ -68,6 +69,7 @@ class Fusion:
     def __init__(self, steps: Sequence[Step], outputs: Collection[Storage]) -> None:
         self.outputs = outputs
         self.nodes = [Node(rank, step) for rank, step in enumerate(steps)]
+        self._origins = dict(zip(self.nodes, enumerate(steps)))
         self.users: dict[Storage, list[Node]] = defaultdict(list)
         self.flows: list[tuple[Node, Node, Storage]] = []  # A writer, a reader, and what passes between them.
         writers: dict[Storage, list[Node]] = defaultdict(list)
@@ -105,6 +107,9 @@ class Fusion:
 
     def fused(self) -> list[Node]:
         """Fuses all that can be, and gives the nodes in an order in which they can run."""
+        for writer, reader, storage in self._open_flows():
+            if isinstance(writer.step, Producer) and self.is_private(storage, writer, reader):
+                reader.follows_producer = True
         # First the fusions that make an array vanish, from the consumers back. Then those that save a read.
         for writer, reader, storage in self._open_flows():
             if self.is_private(storage, writer, reader):
@@ -112,6 +117,8 @@ class Fusion:
         for _ in range(2):  # A reduction that joins a group can make room for per-row work that was refused.
             for writer, reader, _ in self._open_flows():
                 self._fuse_groups(writer, reader)
+        for writer, reader, storage in self.flows:
+            self._recompute(writer, reader.current(), storage)
         for writer, reader, storage in self._open_flows():
             self._fuse_epilogue(writer, reader, storage)
         return sorted((node for node in self.nodes if not node.merged_into), key=lambda node: node.rank)
@@ -123,10 +130,29 @@ class Fusion:
                 yield writer, reader, storage
 
     def _fuse_groups(self, writer: Node, reader: Node) -> None:
-        if writer.group and reader.group:
-            group = writer.group.fused_with(reader.group)
-            if group and _contract(writer, reader):
-                reader.group = group
+        if not writer.group or not reader.group:
+            return
+        # Two epilogues cost next to nothing. Fused, they would be one at most, and both results would be
+        # kept.
+        if all(node.follows_producer and epilogue.is_cheap(node.group) for node in (writer, reader)):
+            return
+        group = writer.group.fused_with(reader.group)
+        if group and _contract(writer, reader):
+            reader.group, reader.follows_producer = group, reader.follows_producer or writer.follows_producer
+
+    def _recompute(self, writer: Node, reader: Node, storage: Storage) -> None:
+        """A gradient needs many of the forward pass's values, and most follow cheaply from another."""
+        position, step = self._origins[writer]
+        group = reader.group
+        if (
+            not group
+            or not isinstance(step, Sweep)
+            or writer.current() is reader
+            or storage in group.recomputed
+        ):
+            return
+        if storage.version == 1 and not storage.is_bound and group.recompute(position, step):
+            self.users[storage] = [user for user in self.users[storage] if user.current() is not reader]
 
     def _fuse_epilogue(self, writer: Node, reader: Node, storage: Storage) -> None:
         producer, group = writer.step, reader.group

@@ -22,6 +22,7 @@ _MAX_CUTS = 4
 
 # What a round trip through memory costs for each vector, in the units of `lowering.cost`.
 _MEMORY_COST = 8
+_MAX_RECOMPUTED = 3
 _LANES = 16
 
 # A full reduction of up to this many elements is one row. A longer one is accumulated by columns.
@@ -41,6 +42,14 @@ def _is_flat_or_periodic(walk: View) -> bool:
     return walk.ndim < 2 or (walk.ndim == 2 and walk.strides[0] == 0)
 
 
+def _joined(first: dict[Storage, frozenset], second: dict[Storage, frozenset]) -> dict[Storage, frozenset]:
+    return (
+        first
+        | second
+        | {storage: first[storage] | second[storage] for storage in first.keys() & second.keys()}
+    )
+
+
 @dataclass(slots=True)
 class Group:
     """Sweeps in program order, each with its position in the program, and a summary of what they demand."""
@@ -56,6 +65,9 @@ class Group:
     writes: dict[Storage, frozenset[View | None]]  # None stands for a write that is complete only at the end.
     terms: int
     cost: int
+    recomputed: frozenset[Storage] = (
+        frozenset()
+    )  # What other groups write, and this one works out for itself.
 
     @staticmethod
     def of(position: int, sweep: Sweep) -> Group:
@@ -130,11 +142,6 @@ class Group:
         return stretched
 
     def _union(self, other: Group) -> Group:
-        reads, writes = dict(self.reads), dict(self.writes)
-        for storage, read in other.reads.items():
-            reads[storage] = reads[storage] | read if storage in reads else read
-        for storage, written in other.writes.items():
-            writes[storage] = writes[storage] | written if storage in writes else written
         return Group(
             self.sweeps + other.sweeps,
             self.size,
@@ -143,15 +150,16 @@ class Group:
             other.block if self.block is None else self.block,
             self.reduces_rows or other.reduces_rows,
             self.is_periodic and other.is_periodic,
-            reads,
-            writes,
+            _joined(self.reads, other.reads),
+            _joined(self.writes, other.writes),
             self.terms + other.terms,
             self.cost + other.cost,
         )
 
     def _conflicts_with(self, other: Group) -> bool:
         """Whether `other` touches what this group writes, other than at the same point of the same walk."""
-        for storage, written in self.writes.items():
+        for storage in self.writes.keys() & other.reads.keys() | self.writes.keys() & other.writes.keys():
+            written = self.writes[storage]
             touched: frozenset[View | None] = other.reads.get(storage, frozenset())
             if not storage.is_assembled:
                 touched |= other.writes.get(storage, frozenset())
@@ -164,8 +172,23 @@ class Group:
         cuts = sorted(self.cuts)
         if len(cuts) > _MAX_CUTS or any(larger % smaller for smaller, larger in itertools.pairwise(cuts)):
             return False
-        arrays = sum(len(walks) for storage, walks in self.reads.items() if storage not in self.writes)
+        arrays = sum(len(self.reads[storage]) for storage in self.reads.keys() - self.writes.keys())
         return self.row in (None, self.columns) and self.terms <= _MAX_TERMS and arrays <= _MAX_ARRAYS
+
+    def recompute(self, position: int, sweep: Sweep) -> bool:
+        """Works out a cheap sweep's result again rather than load it, if that needs no other array."""
+        (result, *others), cost = sweep.writes, lowering.cost(sweep.formula)
+        if others or sweep.reduction or cost > _MAX_RECOMPUTED or self.reads[result.storage] != {result}:
+            return False
+        for walk in sweep.reads:
+            is_scalar = walk.storage.constant is not None and not any(walk.strides)
+            is_steady = walk.storage.version <= (0 if walk.storage.is_bound else 1)
+            if not is_scalar and not (is_steady and walk in self.reads.get(walk.storage, ())):
+                return False
+        self.sweeps.append((position, sweep))
+        self.recomputed |= {result.storage}
+        self.cost += cost
+        return True
 
     def fused_with(self, other: Group) -> Group | None:
         """One group that does the work of both, or None if that would be wrong or slower."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from tensorglass.expr.formula import Term
-from tensorglass.jit import nest
+from tensorglass.jit import nest, transposing
 from tensorglass.jit.groups import Group, is_along_rows
 from tensorglass.jit.steps import Reduction
 from tensorglass.jit.views import Storage, View
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _FLAT_ROW = 1024  # A flat array is cut into rows of this length.
 _JOINED_ROW = 256  # Short rows are joined until they are about this long.
 _ITEM_SIZE = 2048  # The fewest elements in an item.
+_SMALL_SUM = 16384  # A sum by columns of up to this many elements is one item, and needs no second step.
 _ROWS_ACCUMULATED = (16, 256)  # The fewest and most rows that are summed one after another.
 
 
@@ -61,7 +62,11 @@ class Body:
                 held[walk] = position
                 writes[walk] = Write(walk, position, reduction)
         self.terms = tuple(itertools.starmap(Term, self._positions))
-        self.writes = [write for write in writes.values() if not is_private(write.walk.storage)]
+        self.writes = [
+            write
+            for write in writes.values()
+            if write.walk.storage not in group.recomputed and not is_private(write.walk.storage)
+        ]
         self.origins = tuple(dict.fromkeys(origin for sweep in sweeps for origin in sweep.origins))
 
     def _add(self, *term: object) -> int:
@@ -102,6 +107,8 @@ class _Layout:
         self.block = -(-_ITEM_SIZE // self.columns)
         if group.block is not None:
             self.block = group.block or min(max(self.block, fewest, self.rows // 16), most)
+        if group.block == 0 and self.rows <= most and group.size <= _SMALL_SUM:
+            self.block = self.rows
         self.items = -(-self.rows // self.block)
 
     def restate(self, walk: View) -> View:
@@ -127,13 +134,33 @@ def _saved_terms(description: nest.Nest) -> list[int]:
     return nest.Passes(description).saved
 
 
+def _is_transposition(program: Program, body: Body, layout: _Layout) -> bool:
+    """Hands a plain copy to the kernel that transposes in registers, if that can do it."""
+    if len(body.terms) > 1 or len(body.loads) != 1 or len(body.writes) != 1 or body.writes[0].reduction:
+        return False
+    is_exact = layout.columns == body.group.columns
+    return is_exact and transposing.copy(
+        program, layout.restate(body.writes[0].walk), layout.restate(body.loads[0])
+    )
+
+
+def _along_rows(program: Program, view: View) -> View:
+    """A large transposed array, turned round first: that is quicker than gathering it an element at a time."""
+    if view.strides[-1] in (0, 1) or 1 not in view.strides or 0 in view.strides or view.size < _ITEM_SIZE:
+        return view
+    turned = program.empty(view.shape, view.dtype)
+    return turned if transposing.copy(program, turned, view) else view
+
+
 def emit(program: Program, body: Body) -> None:
     """Adds the call that runs a group, then the steps that finish its sums by columns."""
     group, layout = body.group, _Layout(program, body.group)
+    if _is_transposition(program, body, layout):
+        return
     arguments: list[View | int] = [group.size, layout.columns, layout.rows, layout.block, *layout.shape[1:-1]]
     loads, stores, unfinished = [], [], []
     for walk in body.loads:
-        view = layout.restate(walk)
+        view = _along_rows(program, layout.restate(walk))
         kind = _walk_kind(view, group)
         loads.append(nest.Load(walk.dtype, kind, group.reduces_rows and walk.storage in group.writes))
         arguments += _arguments(view, kind)

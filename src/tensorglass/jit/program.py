@@ -82,11 +82,17 @@ class Program:
     def shared(self, key: Hashable, inputs: Sequence[View], make: Callable[[], _Result]) -> _Result:
         """`make()`, or what it gave for the same key and inputs if those have not been written since.
 
-        This is how the steps of an unrolled loop share one packed copy of their weights.
+        This is how the steps of an unrolled loop share one packed copy of their weights. A constant that is
+        made from one other constant stays with that one, so the programs for other shapes share it too.
         """
         key = (key, *inputs, *(view.storage.version for view in inputs))
+        source = inputs[0].storage
+        if source.derived and key in source.derived:
+            return source.derived[key]
         if key not in self._shared:
-            self._shared[key] = make()
+            made = self._shared[key] = make()
+            if len(inputs) == 1 and isinstance(made, View) and made.storage.constant is not None:
+                source.derived = (source.derived or {}) | {key: made}
         return self._shared[key]
 
     # Steps.

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +15,14 @@ Shape = tuple[int, ...]
 class Storage:
     """A block of memory. The memory plan places it, unless it is a constant or is bound at each run."""
 
-    __slots__ = ("constant", "dtype", "is_assembled", "is_bound", "size", "version")
+    __slots__ = ("constant", "derived", "dtype", "is_assembled", "is_bound", "size", "version")
 
     def __init__(
         self, size: int, dtype: np.dtype, constant: np.ndarray | None = None, is_bound: bool = False
     ):
         self.size, self.dtype = size, dtype
         self.constant = constant
+        self.derived: dict[Hashable, Any] | None = None  # Constants made from this one, such as packed forms.
         self.is_bound = is_bound
         self.is_assembled = False  # Whether its writes are pieces that never overlap.
         self.version = 0  # How many steps have written to it so far.
@@ -30,7 +32,8 @@ class Storage:
         return self.size * self.dtype.itemsize
 
 
-def dense_strides(shape: Sequence[int]) -> Shape:
+@functools.lru_cache(maxsize=4096)
+def dense_strides(shape: Shape) -> Shape:
     """The strides of a row-major array."""
     strides, step = [], 1
     for size in reversed(shape):
@@ -39,6 +42,7 @@ def dense_strides(shape: Sequence[int]) -> Shape:
     return tuple(reversed(strides))
 
 
+@functools.lru_cache(maxsize=4096)
 def coalesce(shape: Shape, strides: Shape) -> tuple[Shape, Shape]:
     """The fewest axes that visit the same elements in the same order."""
     sizes: list[int] = []
@@ -171,7 +175,7 @@ class View(NamedTuple):
 
 def whole(storage: Storage, shape: Sequence[int]) -> View:
     """All of a storage, in row-major order."""
-    return View(storage, tuple(shape), dense_strides(shape))
+    return View(storage, tuple(shape), dense_strides(tuple(shape)))
 
 
 def aligned_empty(nbytes: int) -> np.ndarray:

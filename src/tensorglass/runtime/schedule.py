@@ -1,4 +1,4 @@
-"""Step 5 of a run: put the nodes in one order, and gather each while loop's nodes into a Loop.
+"""Step 4 of a run: put the nodes in one order, and gather each while loop's nodes into a Loop.
 
 The order is fixed before anything runs. Branches need no structure: a node on a branch that was not
 taken gets a DEAD input, and is skipped.
@@ -6,12 +6,14 @@ taken gets a DEAD input, and is skipped.
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import heapq
-from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 from tensorglass.graph import errors
+from tensorglass.runtime import phases
 from tensorglass.runtime.nodes import ENTERS, EXITS, MERGES, NEXT_ITERATIONS, Node, Subgraph
 
 
@@ -32,6 +34,9 @@ class Loop:
 
 
 Step: TypeAlias = Node | Loop
+
+# A user's own orders, from `glass.schedule_with`. The first decides between steps of equal urgency.
+PRIORITIES: list[Callable[[Step], Any]] = []
 
 
 def all_nodes(steps: Sequence[Step]) -> Iterator[Node]:
@@ -130,25 +135,39 @@ def _order(frame: Loop, position: dict[Node, int]) -> None:
         else:
             step_of[step] = step
 
-    def entry(step: Step) -> tuple[int, int, bool, Step]:
-        is_loop = isinstance(step, Loop)
-        return urgency(step), position[step.enters[0] if isinstance(step, Loop) else step], is_loop, step
-
     consumers: dict[Step, list[Step]] = {step: [] for step in frame.steps}
-    awaited = dict.fromkeys(frame.steps, 0)
     for step in frame.steps:
         for source in step.enters if isinstance(step, Loop) else _forward_predecessors(step):
             if source in step_of:
                 consumers[step_of[source]].append(step)
-                awaited[step] += 1
-    ready = sorted(entry(step) for step, count in awaited.items() if not count)
-    frame.steps = []
+    keys: dict[Step, tuple[int, ...]] = {
+        step: (urgency(step), position[step.enters[0]], 1)
+        if isinstance(step, Loop)
+        else (urgency(step), position[step], 0)
+        for step in frame.steps
+    }
+    if PRIORITIES:
+        keys = {step: (key[0], PRIORITIES[0](step), *key) for step, key in keys.items()}
+    frame.steps = _sorted(consumers, keys)
+    # A step that may block can move ahead of others only if none of those could be what unblocks it.
+    may_move = sum(key[0] in (1, 2) for key in keys.values()) <= 1
+    if may_move and not PRIORITIES and (phase := phases.assign(frame.steps, consumers)):
+        keys = {step: (max(key[0], 2), phase[step], *key) for step, key in keys.items()}
+        frame.steps = _sorted(consumers, keys)
+
+
+def _sorted(consumers: dict[Step, list[Step]], keys: dict[Step, tuple[int, ...]]) -> list[Step]:
+    """A topological order that takes, of the steps that are ready, the one with the lowest key."""
+    awaited = collections.Counter(step for steps in consumers.values() for step in steps)
+    ready = sorted((keys[step], step) for step in consumers if step not in awaited)
+    order = []
     while ready:
-        step = heapq.heappop(ready)[-1]
-        frame.steps.append(step)
+        step = heapq.heappop(ready)[1]
+        order.append(step)
         for consumer in consumers[step]:
             awaited[consumer] -= 1
             if not awaited[consumer]:
-                heapq.heappush(ready, entry(consumer))
+                heapq.heappush(ready, (keys[consumer], consumer))
     if stuck := next((step for step, count in awaited.items() if count), None):
         raise errors.InvalidArgumentError.because(f"the graph has a cycle, on which '{stuck.name}' waits")
+    return order

@@ -1,20 +1,23 @@
-"""Runs one list of instructions, the whole schedule or a loop's body, as compiled and interpreted stretches."""
+"""Runs the whole schedule, or a loop's body, as compiled and interpreted stretches."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import gc
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tensorglass.jit.steps import Call, Callback
+from tensorglass.runtime import phases
 from tensorglass.runtime.compiled import checking, listing, tracing
 from tensorglass.runtime.compiled.lower import FOLDED, RULE
-from tensorglass.runtime.compiled.sites import Probe, Site, Variant
+from tensorglass.runtime.compiled.sites import Probe, Site, Variant, patience_for
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Trace
 from tensorglass.runtime.description import StepDescription, described
 from tensorglass.runtime.interpreter import CONTROL, Instruction, Stopwatch, Values, execute
-from tensorglass.runtime.nodes import EXITS, NEXT_ITERATIONS, Edge
+from tensorglass.runtime.nodes import EXITS, NEXT_ITERATIONS, Edge, Node
 from tensorglass.runtime.schedule import Loop, all_nodes
 
 if TYPE_CHECKING:
@@ -58,8 +61,12 @@ class Block:
             if variant := site.find(values):
                 return variant
             if site.latest and not (self.compiler.is_eager or site.is_worth_compiling(values)):
-                return Variant(site.latest.stop, None)
-            return self._compile(site, position, values)
+                # The shapes keep changing, but those of the variables do not: their updates can stay
+                # compiled.
+                is_split = position < self._first_update < site.latest.stop
+                return Variant(self._first_update if is_split else site.latest.stop, None)
+            with _collector_paused():
+                return self._compile(site, position, values)
 
     def run_variant(
         self, position: int, variant: Variant, values: Values, stopwatch: Stopwatch | None
@@ -82,9 +89,10 @@ class Block:
             values[slot] = None
 
     def _compile(self, site: Site, start: int, values: Values) -> Variant:
+        limit = min((position for position in self._fences if position > start), default=None)
         while True:
             trace, stop, reason = tracing.trace_from(
-                self.compiler.new_trace(values, site), self._traceable, start
+                self.compiler.new_trace(values, site), self._traceable[:limit], start
             )
             wanted = [slot for slot in trace if self._last_reads.get(slot, -1) >= stop]
             escaping = tracing.containers_in([trace[slot] for slot in wanted])
@@ -106,7 +114,7 @@ class Block:
             ],
             [(question, answer.tobytes()) for question, answer in trace.answers.items()],
             [cell.value for cell in trace.shadows],
-            len(trace.log),
+            patience_for(trace, stretch),
         )
         site.add(Probe.of(trace), values, variant)
         return variant
@@ -134,6 +142,28 @@ class Block:
             position, why = variant.stop, variant.reason if variant.stretch else ""
 
     @functools.cached_property
+    def _first_update(self) -> int:
+        """Where the updates of variables start. The schedule puts them as late as it can."""
+        first = 0
+        for position, (step, _, _) in reversed(list(enumerate(self.instructions))):
+            if isinstance(step, Loop):
+                break
+            first = position if step.definition.writes else first
+        return first
+
+    @functools.cached_property
+    def _fences(self) -> list[int]:
+        """Positions that no stretch crosses. They set apart the updates that see no shape decided by data."""
+        unsteady: set[Node] = set()
+        for position, (step, _, _) in enumerate(self.instructions):
+            for node in all_nodes([step]):
+                if node.type in phases.SHAPED_BY_DATA or any(edge.node in unsteady for edge in node.inputs):
+                    unsteady.add(node)
+                    if node.definition.writes:
+                        return [self._first_update, position] if position > self._first_update else []
+        return [self._first_update] if unsteady else []
+
+    @functools.cached_property
     def _last_reads(self) -> dict[int, int]:
         """For each slot, the last position that reads it. The end counts for those read after the block."""
         slots = self.compiler.interpreter.slots
@@ -150,6 +180,18 @@ class Block:
             yield from self.compiler.interpreter.subgraph.fetches
         for node in self.loop.nodes_of(NEXT_ITERATIONS | EXITS) if self.loop else ():
             yield from (*node.outputs, Edge(node, CONTROL))
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many small objects and little garbage, so the collector would only slow it down."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _report(stopwatch: Stopwatch, _: object, step: Call | Callback, began: float, ended: float) -> None:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorglass.graph import errors
+from tensorglass.graph.state import Context
 from tensorglass.jit.executable import Frame
 from tensorglass.jit.steps import Call, Callback
 from tensorglass.jit.views import View
-from tensorglass.ops.random.philox import Stream
+from tensorglass.ops.random import sampling
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.interpreter import Interpreter, Values, execute
 from tensorglass.runtime.nodes import Node
@@ -25,7 +26,7 @@ _TOLERANCE = {4: 1e-3, 8: 1e-9}
 
 
 class Recorder(Interpreter):
-    """An interpreter that keeps a copy of each output of each node that it runs, after the slots of the run."""
+    """An interpreter that keeps a copy of every node's outputs, in a list after the run's slots."""
 
     def _call(self, node: Node) -> Callable[[Values], None]:
         call, outputs = super()._call(node), self._slots_of(node.outputs)
@@ -68,7 +69,10 @@ def _reference(block: Block, start: int, stop: int, stretch: Stretch, values: Va
     recorder = block.compiler.recorder
     instructions = recorder.instructions if block.loop is None else recorder.bodies[block.loop]
     variables = {storage: array.copy() for storage, array in stretch.variables.items()}
-    streams = {item: item.position for item in stretch.host.resources.items() if isinstance(item, Stream)}
+    drawing = [
+        Context(stretch.host, node.name, node.attrs) for node, _, _ in stretch.log if "seed2" in node.attrs
+    ]
+    streams = {stream: stream.position for stream in map(sampling.stream_of, drawing)}
     outputs: list[list[np.ndarray | None]] = []
     execute(instructions[start:stop], [*values, outputs])
     updated = {storage: array.copy() for storage, array in stretch.variables.items()}

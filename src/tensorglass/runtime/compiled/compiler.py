@@ -96,7 +96,7 @@ class Compiler:
         return results
 
     def _shortcut(self, stretch: Stretch) -> Callable[[Values], list[np.ndarray]] | None:
-        """Runs a stretch that is the whole plan, without the list of slots, if the fetches are its outputs."""
+        """Runs a stretch that is the whole plan, with no list of slots, if the fetches are its outputs."""
         numbers = [stretch.computed.get(slot, -1) for slot in self.interpreter.fetch_slots]
         if numbers == list(range(len(stretch.outputs))):
             return stretch.run

@@ -22,7 +22,7 @@ _BUILT_IN_INPUTS = {"Pow": 1}
 
 
 def formula_op(definition: OpDef) -> OpDef | None:
-    """The element-wise op that says what this one computes: itself, or the update that it applies to resources."""
+    """The element-wise op that says what this one computes: itself, or the update that it applies."""
     if definition.elementwise:
         return definition
     dense = definition.variant_of

@@ -65,17 +65,18 @@ def rewrites_in(stretches: list[Stretch]) -> list[Rewrite]:
     return [Rewrite(rule, list(nodes)) for rule, nodes in names.items()]
 
 
-# Inputs and attrs to try a tuned kernel on, until it accepts some: a shape stands for float32, an array for itself.
+# Inputs and attrs to try a tuned kernel on, until it accepts some: a shape stands for float32, an array for
+# itself.
 _IMAGES, _FILTER, _MATRIX, _VECTOR = (8, 28, 28, 64), (3, 3, 64, 64), (256, 256), (64,)
 _EXAMPLES: list[list[Any]] = [
     [_MATRIX] * 2,
     [_IMAGES, _FILTER],
     [_IMAGES, *[_VECTOR] * 4],
     [_IMAGES, _IMAGES, *[_VECTOR] * 4],
-    [np.int32(_IMAGES), _FILTER, _IMAGES],
-    [_IMAGES, np.int32(_FILTER), _IMAGES],
+    [np.array(_IMAGES, np.int32), _FILTER, _IMAGES],
+    [_IMAGES, np.array(_FILTER, np.int32), _IMAGES],
     [_IMAGES] * 3,
-    [_MATRIX, np.int32([1])],
+    [_MATRIX, np.ones(1, np.int32)],
     [_MATRIX, np.zeros(256, np.int32), np.int32(0)],
     [_MATRIX, np.zeros(256, np.int32), _MATRIX],
     [_IMAGES, np.ones((4, 2), np.int32)],
@@ -145,7 +146,7 @@ def _kernels_of(definition: OpDef) -> list[Kernel]:
 
 
 def generated_code(definition: OpDef, language: str) -> str:
-    """The "llvm" or "asm" text of an op's kernels, for float32 inputs of typical shapes. Raises ValueError."""
+    """The "llvm" or "asm" text of an op's kernels, for typical float32 inputs. Raises ValueError."""
     if language not in ("llvm", "asm"):
         raise ValueError(f"there is no {language!r} code for {definition.name}")
     comment = ";" if language == "llvm" else "#"

@@ -6,8 +6,8 @@
 4. its kernel's formula, if it is element-wise;
 5. a call back to its NumPy kernel, if its shape rule can tell what that will return.
 
-Otherwise tracing is stuck, and the interpreter runs the node. That is also how errors are raised: any input that
-a rule does not like is left to the reference kernel, which words the message.
+Otherwise tracing is stuck, and the interpreter runs the node. That is also how errors are raised: any input
+that a rule does not like is left to the reference kernel, which words the message.
 """
 
 from __future__ import annotations
@@ -127,7 +127,7 @@ class Lowering:
 
     @contextlib.contextmanager
     def explaining_failures(self, trace: Trace, inputs: list[Any]) -> Iterator[None]:
-        """Keeps the op's inputs alive for calls that can fail: its kernel will need them to word the error."""
+        """Keeps the op's inputs alive for calls that can fail: its kernel needs them to word the error."""
         first = len(trace.program.steps)
         yield
         for step in trace.program.steps[first:]:
@@ -140,7 +140,7 @@ class Lowering:
         node, program = self.node, trace.program
         signature = node.definition.signature
         groups = grouped(signature.inputs, inputs, node.attrs)
-        arguments = [
+        arguments: list[Any] = [
             trace.known(group)
             if is_known
             else [*map(trace.view, group)]
@@ -148,7 +148,7 @@ class Lowering:
             else trace.view(group)
             for arg, group, is_known in zip(signature.inputs, groups, wants_contents(tuned))
         ]
-        if any(arg.form == "Scalar" and value.ndim for arg, value in zip(signature.inputs, arguments)):  # type: ignore[union-attr]
+        if any(arg.form == "Scalar" and value.ndim for arg, value in zip(signature.inputs, arguments)):
             return None
         with self.explaining_failures(trace, inputs):
             result = tuned(program, *arguments, **keywords_for(tuned, node.attrs))

@@ -1,9 +1,9 @@
 """Questions: values that shape the compiled code, but are not constants of the graph.
 
-A branch on a fed `is_training`, or a loop that runs to the longest of some fed lengths, can be compiled only for
-one answer. So the tracer keeps, for each small value, the recipe by which NumPy can work it out from what the
-stretch starts with. When it needs such a value it follows the recipe, and each later run asks again to see
-whether the code still applies.
+A branch on a fed `is_training`, or a loop that runs to the longest of some fed lengths, can be compiled only
+for one answer. So the tracer keeps, for each small value, the recipe by which NumPy can work it out from what
+the stretch starts with. When it needs such a value it follows the recipe, and each later run asks again to
+see whether the code still applies.
 """
 
 from __future__ import annotations
@@ -54,8 +54,10 @@ class Recipe:
                     x.array if isinstance(x, Literal) else x.follow(values, done) for x in self.ingredients
                 ]
                 done[self] = self.kernel(*inputs)[self.port]
-            else:
-                done[self] = values[self.source] if isinstance(self.source, int) else self.source.value  # type: ignore[union-attr]
+            elif isinstance(self.source, Cell):
+                done[self] = self.source.value
+            elif isinstance(self.source, int):
+                done[self] = values[self.source]
         return done[self]
 
 

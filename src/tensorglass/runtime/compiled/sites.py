@@ -1,4 +1,4 @@
-"""A site is a place in a schedule where a stretch starts. It keeps a variant for each situation it has met."""
+"""A site is a place in a schedule where a stretch starts. It keeps a variant for each situation."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from tensorglass.graph.state import Cell
 from tensorglass.jit.steps import Call
-from tensorglass.runtime.compiled import questions
+from tensorglass.jit.views import View
+from tensorglass.runtime.compiled import lower, questions
 from tensorglass.runtime.compiled.questions import Recipe
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Trace, cell_in, owner
@@ -20,9 +21,11 @@ from tensorglass.runtime.interpreter import Values
 MAX_VARIANTS = 64
 _MAX_REMEMBERED_MISSES = 4096
 
-# What things cost, in nanoseconds on no machine in particular. Only their ratios matter, and no clock is read.
-_COMPILING_A_STRETCH, _COMPILING_A_NODE = 1_000_000, 100_000
-_SAVED_PER_NODE, _SAVED_PER_OPERATION = 2_000, 0.1
+# What things cost, in nanoseconds on no machine in particular. Only their ratios matter, and no clock is
+# read.
+_COMPILING_A_STRETCH, _COMPILING_A_NODE = 1_000_000, 150_000
+_SAVED_PER_NODE, _SAVED_PER_ELEMENT, _SAVED_PER_TUNED_OPERATION = 2_000, 0.4, 0.02
+_AS_FAST_IN_NUMPY = ("MatMul", "BatchMatMul", "BatchMatMulV2")
 
 # Most programs have a few shapes, such as for training, validation and the last batch. These wait the least.
 _EAGER_VARIANTS, _EAGER_PATIENCE = 4, 3
@@ -33,12 +36,18 @@ class Probe(NamedTuple):
 
     slots: tuple[int, ...]
     cells: tuple[Cell, ...]
-    owners: frozenset[int]  # The memory of those variables.
+    arrays: frozenset[int]  # The identities of those variables' arrays, and of the memory that they lie in.
+    owners: frozenset[int]
 
     @staticmethod
     def of(trace: Trace) -> Probe:
         arrays = [cell.value for cell in trace.shadows if cell.value is not None] if trace.inputs else []
-        return Probe(tuple(trace.inputs), tuple(trace.shadows), frozenset(map(owner, arrays)))
+        return Probe(
+            tuple(trace.inputs),
+            tuple(trace.shadows),
+            frozenset(map(id, arrays)),
+            frozenset(map(owner, arrays)),
+        )
 
     def look(self, values: Values) -> Hashable:
         """The shape of each array, the identity of each variable's array, and which slots are DEAD."""
@@ -51,7 +60,9 @@ class Probe(NamedTuple):
             elif value.dtype.hasobject:
                 seen.append(cell_in(value))
             elif owners and owner(value) in owners:
-                seen.append((value.ctypes.data, value.shape, value.strides))
+                seen.append(
+                    id(value) if id(value) in self.arrays else (value.ctypes.data, value.shape, value.strides)
+                )
             else:
                 seen.append(value.shape)
         return tuple(seen)
@@ -67,7 +78,7 @@ class Variant:
     spent: Sequence[int] = ()
     answers: Sequence[tuple[Recipe, bytes]] = ()
     arrays: Sequence[Any] = ()  # The variables' arrays, held so that their identities stay theirs.
-    traced_nodes: int = 0
+    patience: int = 1  # For how many runs like its own interpreting costs what compiling it did.
     hits: int = 0
     shortcut: Callable[[Values], list[np.ndarray]] | None = None  # From feeds to fetches, if it does all.
 
@@ -118,17 +129,25 @@ class Site:
         self._tables = [(probe, table), *((other, kept) for other, kept in tables.items() if kept)]
         self.latest = variant
         self._compiled += 1
-        self._patience = _patience_after(variant)
+        self._patience = variant.patience
         if self._compiled < _EAGER_VARIANTS:
             self._patience = min(self._patience, _EAGER_PATIENCE)
 
 
-def _patience_after(variant: Variant) -> int:
-    """How many interpreted runs like this one lose as much time as compiling it took."""
-    steps = variant.stretch.executable.steps if variant.stretch else []
-    work = sum(step.work for step in steps if isinstance(step, Call))
-    saved = 1 + variant.traced_nodes * _SAVED_PER_NODE + work * _SAVED_PER_OPERATION
-    return math.ceil((_COMPILING_A_STRETCH + variant.traced_nodes * _COMPILING_A_NODE) / saved)
+def patience_for(trace: Trace, stretch: Stretch | None) -> int:
+    """How many interpreted runs like the traced one lose as much time as compiling it takes."""
+    saved = 1.0 + len(trace.log) * _SAVED_PER_NODE
+    for _, how, outputs in trace.log:
+        if how in (lower.FORMULA, lower.TUNED):
+            saved += _SAVED_PER_ELEMENT * sum(output.size for output in outputs if type(output) is View)
+    for step in stretch.executable.steps if stretch else ():
+        if (
+            isinstance(step, Call)
+            and step.kernel.name != "fused_loop"
+            and step.origins[0].type not in _AS_FAST_IN_NUMPY
+        ):
+            saved += _SAVED_PER_TUNED_OPERATION * step.work
+    return math.ceil((_COMPILING_A_STRETCH + len(trace.log) * _COMPILING_A_NODE) / saved)
 
 
 def _drop_least_used(tables: dict[Probe, dict[Hashable, list[Variant]]]) -> None:

@@ -24,7 +24,8 @@ Watch = Callable[[Frame, Call | Callback, float, float], None]
 # Copying this many bytes is quicker than asking NumPy for an array's address.
 _SMALL = 8192
 
-# No arena is in use between stretches, so all the stretches of a session share them: one for each busy thread.
+# No arena is in use between stretches, so all the stretches of a session share them: one for each busy
+# thread.
 _arenas: weakref.WeakKeyDictionary[Host, list[np.ndarray]] = weakref.WeakKeyDictionary()
 
 
@@ -93,7 +94,8 @@ class Stretch:
             elif type(value) is not View:
                 self.fixed[slot] = value
             elif value.storage in self.variables:
-                self.fixed[slot] = value.over(self.variables[value.storage])
+                array = self.variables[value.storage]
+                self.fixed[slot] = array if value == trace.variables[value.storage] else value.over(array)
             elif value in sources:
                 self.moved[slot] = sources[value]
             else:

@@ -1,8 +1,9 @@
 """Tracing: running the interpreter's instructions on stand-ins, so that they build a program instead.
 
-A slot of a trace holds what it would in a real run, except that an array whose contents are unknown is a `View`.
-So constants are plain arrays, which the ordinary kernels fold; a branch not taken is DEAD; and a loop whose
-condition folds simply goes round, and is unrolled. Whatever the trace reads from the real run becomes a guard.
+A slot of a trace holds what it would in a real run, except that an array whose contents are unknown is a
+`View`. So constants are plain arrays, which the ordinary kernels fold; a branch not taken is DEAD; and a loop
+whose condition folds simply goes round, and is unrolled. Whatever the trace reads from the real run becomes a
+guard.
 """
 
 from __future__ import annotations
@@ -214,7 +215,7 @@ class Trace(dict[int, Any]):
         return value.dtype.kind in "biu" and value.size <= _MAX_ANSWER and self._recipe(value) is not None
 
     def known(self, value: Any) -> np.ndarray:
-        """The contents of a value. If they depend on the run, the code will be right only for runs that agree."""
+        """The contents of a value. If they depend on the run, the code is only for runs that agree."""
         value = self.simplified(value.read() if type(value) is Cell else value)
         if type(value) is np.ndarray:
             return value

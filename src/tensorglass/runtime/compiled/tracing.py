@@ -20,7 +20,7 @@ _MAX_UNROLLED_STEPS = 40_000
 
 
 class Tracer(Interpreter):
-    """An interpreter whose instructions work on a `Trace`. Branches and loops are the interpreter's own code."""
+    """An interpreter whose instructions work on a `Trace`. It inherits branches and loops."""
 
     def __init__(self, subgraph: Subgraph, steps: Sequence[Step], host: Host) -> None:
         self.hopeless: set[Step] = set()  # The nodes on which tracing always gets stuck.

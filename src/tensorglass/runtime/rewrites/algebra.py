@@ -66,7 +66,7 @@ def _swaps_last_axes(edge: Edge) -> bool:
 
 def fold_transposes_into_matmul(subgraph: Subgraph) -> list[str]:
     """Before: `MatMul(Transpose(a), b)`. After: `MatMul(a, b, transpose_a=True)`."""
-    names = []
+    names: list[str] = []
     for node in subgraph.nodes:
         if node.type not in _TRANSPOSE_ATTRS or node.definition.is_patched or node.dtypes[0].kind != "f":
             continue

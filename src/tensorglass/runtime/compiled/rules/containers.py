@@ -1,4 +1,4 @@
-"""TensorArrays and stacks. Their own kernels run while tracing, on lists of views, and leave no trace in the code.
+"""TensorArrays and stacks. Their own kernels run while tracing, on lists of views, and leave no code.
 
 A loop is unrolled, so every index is a constant: a write only remembers a view, and a read hands it back.
 """

@@ -1,4 +1,4 @@
-"""Ops that rearrange data. Each is a copy between views, which fuses with whatever computes or uses the data."""
+"""Ops that rearrange data. Each is a copy between views, which fuses with the ops around it."""
 
 from __future__ import annotations
 

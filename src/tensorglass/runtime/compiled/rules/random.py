@@ -39,11 +39,9 @@ def random_samples(
     """Each lane works out one block of the stream. `position` is the key, then the halves of the counter."""
 
     def samples_of(key: Any, low: Any, high: Any, offset: Any) -> Any:
-        def halves(word: Any) -> list[Any]:
-            return [word.astype(np.uint32), (word >> 32).astype(np.uint32)]
-
-        counter = halves(low + offset) + halves(high + (low + offset < low))
-        return distribution(philox.philox(counter, halves(key)), dtype)
+        low, high = low + offset, high + (low + offset < low)
+        words = philox.philox((low, low >> 32, high, high >> 32), (key, key >> 32))
+        return distribution([word.astype(np.uint32) for word in words], dtype)
 
     formula = lowering.lower(tracer.trace(samples_of, [np.dtype(np.uint64)] * 4))
     position, out, count, finish = k.input(np.uint64), k.output(dtype), k.integer(), code.bind(k)

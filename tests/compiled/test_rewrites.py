@@ -1,0 +1,65 @@
+"""Each rewrite is reported by name, and keeps the results."""
+
+import numpy as np
+import pytest
+
+import tensorglass as tf
+from tensorglass.graph import registry
+from tensorglass.runtime.compiled.listing import generated_code
+
+pytestmark = pytest.mark.usefixtures("jit")
+
+
+def run_and_report(fetches, feed):
+    session = tf.Session()
+    session.run(tf.global_variables_initializer())
+    results = session.run(fetches, feed)
+    return results, dict(session.plan_for(fetches, feed)[1].all_rewrites())
+
+
+def test_rewrites_of_the_graph():
+    x, data = tf.placeholder(tf.float32, [3, 2]), np.arange(6, dtype=np.float32).reshape(3, 2)
+    scale = tf.multiply(2.0, 3.0, name="six")
+    y = tf.matmul(tf.transpose(tf.abs(x), name="turned"), tf.abs(x, name="again"), name="product") * scale
+    result, rewrites = run_and_report(y, {x: data})
+    np.testing.assert_array_equal(result, data.T @ data * 6)
+    assert "six" in rewrites["fold_constants"]
+    assert "again" in rewrites["share_common_subexpressions"]
+    assert rewrites["fold_transposes_into_matmul"] == ["turned", "product"]
+
+
+def test_random_ops_and_ordered_reads_are_not_shared():
+    variable = tf.Variable(1.0)
+    before = variable + 1
+    with tf.control_dependencies([before]), tf.control_dependencies([variable.assign(5.0)]):
+        after = variable + 1
+    (first, second, *reads), _ = run_and_report(
+        [tf.random_uniform([]), tf.random_uniform([]), before, after], {}
+    )
+    assert first != second
+    assert reads == [2, 6]
+
+
+def test_a_constant_that_fails_to_fold_fails_when_run():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="floordiv"):
+        tf.Session().run(tf.constant(1) // 0)
+
+
+def test_rewrites_that_need_shapes():
+    x, variable = tf.placeholder(tf.float32, [None, 2]), tf.Variable([1.0, 2.0], use_resource=True)
+    flat = tf.reshape(x * variable, [tf.size(x, name="count")], name="flat")
+    _, rewrites = run_and_report(variable.assign_add(flat[:2], read_value=False), {x: np.ones((3, 2))})
+    assert "count" in rewrites["fold_shapes"]
+    assert "flat" in rewrites["view_instead_of_copy"]
+    assert {"elide_snapshots", "update_in_place"} <= rewrites.keys()
+
+
+@pytest.mark.parametrize("name", ["Tanh", "ApplyAdadelta", "ResourceApplyAdam", "Sum", "RandomUniform"])
+def test_the_code_of_an_op_can_be_shown(name):
+    assert "define i64" in generated_code(registry.lookup(name), "llvm")
+    assert "ret" in generated_code(registry.lookup(name), "asm")
+
+
+def test_an_op_without_code_says_why():
+    with pytest.raises(ValueError, match="runs as NumPy"):
+        generated_code(registry.lookup("PyFunc"), "llvm")
