@@ -129,7 +129,7 @@ class _Body:
         node.attr[_RENAMED_ATTRS.get(op, "T")].type = dtype
         if op == "GatherV2":
             axis = self.nodes.add(name=f"{node.name}/axis", attr={"dtype": {"type": proto.DT_INT32}})
-            make_constant(axis, np.array(node.attr["batch_dims"].i, np.int32))
+            make_constant(axis, np.array(node.attr.get("batch_dims", proto.AttrValue()).i, np.int32))
             if self.has_loops:
                 axis.input.append("^" + graph_util.node_name(node.input[0]))  # so that it is in the same loop
             node.input.insert(2, axis.name if self.function is None else f"{axis.name}:output:0")

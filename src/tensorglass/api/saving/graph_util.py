@@ -12,6 +12,7 @@ from tensorglass.graph.graph import Graph
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.shapes import TensorShape
 
+PLACEHOLDERS = ("Placeholder", "PlaceholderV2", "PlaceholderWithDefault")
 VARIABLE_OPS = ("Variable", "VariableV2", "AutoReloadVariable", "VarHandleOp")
 _NEAR_VARIABLES = r"Variable(V2)?|Assign(Add|Sub)?|Scatter(Add|Sub|Update)|Queue|TruncatedNormal"
 

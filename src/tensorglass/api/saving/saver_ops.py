@@ -8,12 +8,13 @@ from typing import Any
 from tensorglass import proto
 from tensorglass.api.saving import saveables
 from tensorglass.api.saving.saveables import SaveableObject
-from tensorglass.graph import conversion, defaults, registry
+from tensorglass.graph import conversion, defaults
 from tensorglass.graph.device_spec import DeviceSpec, merge_device_names
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops import core
 from tensorglass.ops.array import shaping
 from tensorglass.ops.io import checkpoints
+from tensorglass.ops.strings import editing
 
 Saveables = Sequence[SaveableObject]
 Shards = list[tuple[str, list[SaveableObject]]]  # what lives on each device
@@ -107,9 +108,7 @@ class BaseSaverBuilder:
     def _save_shards(self, path: Tensor, shards: Shards) -> Tensor:
         """Version 2 shards go to a temporary folder, and are then merged into one checkpoint."""
         merging = self._write_version == proto.SaverDef.V2
-        base = (
-            registry.lookup("StringJoin")([path, f"_temp_{os.urandom(16).hex()}/part"]) if merging else path
-        )
+        base = editing.string_join([path, f"_temp_{os.urandom(16).hex()}/part"]) if merging else path
         count = conversion.constant(len(shards), name="num_shards")
         paths, saves = [], []
         for number, (device, objects) in enumerate(shards):

@@ -1,23 +1,19 @@
 """What a model's files hold, read without running anything."""
 
-import collections
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tensorglass import proto
 from tensorglass.api.saving import graph_util, meta_graph
+from tensorglass.api.saving.graph_util import PLACEHOLDERS
 from tensorglass.api.saving.saved_model import constants, loader, signatures
 from tensorglass.formats import files, messages
 from tensorglass.formats.kinds import Kind
+from tensorglass.glass.models import guessing
 from tensorglass.glass.models.locate import ModelError, locate
 from tensorglass.graph import registry
 
-PLACEHOLDERS = ("Placeholder", "PlaceholderV2", "PlaceholderWithDefault")
 FROZEN_INIT_OP = "init_all_tables"  # by convention, what fills the tables of a frozen graph
-
-_NOT_RESULTS = re.compile(r"Const|NoOp|Assert|Placeholder.*|.*Summary(V2)?|Save.*|Restore.*|Shape|.*Exit")
-_TRAINING_SCOPES = re.compile(r"(.*/)?(gradients|save)(_\d+)?/")
 
 
 class Signature(NamedTuple):
@@ -85,7 +81,7 @@ class Contents:
         """
         stated = self._stated_signature(name, required=not outputs)
         fetched = self._named(outputs, stated.outputs) if outputs else stated.outputs
-        fetched = fetched or self._named(self._unused_results(), {})
+        fetched = fetched or self._named(guessing.unused_results(self.nodes), {})
         if not fetched:
             raise ModelError("it is not clear what this graph computes; name the outputs")
         fed = self._named(inputs, stated.inputs) if inputs else stated.inputs
@@ -125,32 +121,6 @@ class Contents:
                 pending += [] if tensor_name(reference) in fed else self.nodes[name].input
         return needed
 
-    def _unused_results(self) -> list[str]:
-        """The ends of the forward computation: saving, gradients, updates and summaries are not uses."""
-        consumers = collections.defaultdict(list)
-        for node in self.nodes.values():
-            for reference in node.input:
-                consumers[graph_util.node_name(reference)].append(node.name)
-        ops = registry.all_ops()
-        training = _downstream(
-            consumers,
-            [
-                name
-                for name, node in self.nodes.items()
-                if _TRAINING_SCOPES.match(name)
-                or "Summary" in node.op
-                or (node.op in ops and ops[node.op].writes)
-            ],
-        )
-        inputs = [name for name, node in self.nodes.items() if node.op in (*PLACEHOLDERS, "IteratorGetNext")]
-        forward = (_downstream(consumers, inputs) - training - set(inputs)) or set(self.nodes) - training
-        ends = [
-            node
-            for node in self.nodes.values()
-            if node.name in forward and forward.isdisjoint(consumers[node.name])
-        ]
-        return [node.name for node in ends if not _NOT_RESULTS.fullmatch(node.op)]
-
     def missing_ops(self) -> list[str]:
         """The op types, in the graph or its functions, that cannot run here."""
         functions, ops = {one.signature.name for one in self.graph_def.library.function}, registry.all_ops()
@@ -166,12 +136,3 @@ def _flattened(infos: Mapping[str, Any]) -> dict[str, str]:
         parts = signatures.SPARSE_PARTS if infos[key].HasField("coo_sparse") else range(len(names))
         flat |= {key if len(names) == 1 else f"{key}/{part}": name for part, name in zip(parts, names)}
     return flat
-
-
-def _downstream(consumers: Mapping[str, list[str]], sources: Iterable[str]) -> set[str]:
-    reached, pending = set(), list(sources)
-    while pending:
-        if (name := pending.pop()) not in reached:
-            reached.add(name)
-            pending += consumers[name]
-    return reached

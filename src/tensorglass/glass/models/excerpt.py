@@ -8,7 +8,7 @@ import numpy as np
 from tensorglass import proto
 from tensorglass.api.saving import freezing, graph_util, meta_graph
 from tensorglass.api.saving.saved_model import loader
-from tensorglass.glass.models.contents import PLACEHOLDERS, Contents, Signature, tensor_name
+from tensorglass.glass.models.contents import Contents, Signature, tensor_name
 from tensorglass.glass.models.locate import ModelError
 from tensorglass.graph import attrs, importer, registry
 from tensorglass.graph.graph import Graph
@@ -21,7 +21,7 @@ def excerpt(contents: Contents, signature: Signature) -> tuple[Any, dict[str, st
     for name, path in loader.asset_paths(
         contents.meta_graph, os.path.abspath(contents.location.folder)
     ).items():
-        if (node := nodes.get(graph_util.node_name(name))) and node.op in ("Const", *PLACEHOLDERS):
+        if (node := nodes.get(graph_util.node_name(name))) and node.op in ("Const", *graph_util.PLACEHOLDERS):
             freezing.make_constant(node, np.array(os.fsencode(path), object))
     placeholders = {name: _cut_at(whole, nodes, name) for name in set(signature.inputs.values())}
     roots = [placeholders.get(name, name) for name in (*signature.outputs.values(), *placeholders)]
@@ -44,7 +44,7 @@ def _cut_at(graph_def: Any, nodes: dict[str, Any], tensor: str) -> str:
     if name not in nodes:
         raise ModelError(f"the graph has no tensor {tensor}")
     node = nodes[name]
-    if node.op in PLACEHOLDERS:
+    if node.op in graph_util.PLACEHOLDERS:
         return tensor
     definition = registry.lookup(node.op)
     types = definition.signature.output_dtypes(attrs.read_all(definition, node.attr))

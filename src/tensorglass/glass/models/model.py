@@ -9,8 +9,8 @@ import numpy as np
 
 from tensorglass.api.saving import freezing, graph_util, meta_graph
 from tensorglass.formats import files
-from tensorglass.glass.models import safety
-from tensorglass.glass.models.contents import FROZEN_INIT_OP, PLACEHOLDERS, Contents, Signature, tensor_name
+from tensorglass.glass.models import guessing, safety
+from tensorglass.glass.models.contents import FROZEN_INIT_OP, Contents, Signature, tensor_name
 from tensorglass.glass.models.excerpt import excerpt, imported
 from tensorglass.glass.models.locate import ModelError
 from tensorglass.graph import errors, registry
@@ -61,7 +61,8 @@ class Model:
             key: self._tensor(placeholders.get(name, name)) for key, name in signature.outputs.items()
         }
         self.session = Session(graph=self.graph)
-        self._prepare([name for name in checks if _is_known_now(confined, name)])
+        for_outputs = graph_util.needed_names(confined.node, [one.op.name for one in self.outputs.values()])
+        self._prepare([name for name in checks if name in for_outputs and _is_known_now(confined, name)])
 
     def _tensor(self, name: str) -> Tensor:
         try:
@@ -127,12 +128,9 @@ class Model:
                 graph_def.node.add(name=FROZEN_INIT_OP, op="NoOp", input=[f"^{init_op}"])
             kept.append(FROZEN_INIT_OP)
         frozen = freezing.convert_variables_to_constants(self.session, graph_def, kept)
-        try:
-            imported(frozen, self._contents)
-        except ValueError as error:
-            raise ModelError(
-                f"these outputs change the model's variables, so they cannot be frozen: {error}"
-            ) from None
+        for node in meta_graph.all_nodes(frozen):
+            if guessing.changes_a_variable(node):
+                raise ModelError(f"these outputs cannot be frozen: '{node.name}' changes a variable")
         return frozen
 
     def close(self) -> None:
@@ -174,5 +172,5 @@ def _is_known_now(graph_def: Any, name: str) -> bool:
     needed = graph_util.needed_names(graph_def.node, [name]) - {name}
     ops = {node.op for node in graph_def.node if node.name in needed}
     return all(op in registry.OPS and not registry.OPS[op].stateful for op in ops) and ops.isdisjoint(
-        [*PLACEHOLDERS, "Switch", "Enter"]
+        [*graph_util.PLACEHOLDERS, "Switch", "Enter"]
     )

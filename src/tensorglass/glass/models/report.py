@@ -26,7 +26,7 @@ _KIND_NAMES = {
 _DEFAULT = "(guessed)"  # the signature of a graph that states none
 
 
-def describe(path: str, tags: Iterable[str] | None = None) -> dict[str, Any]:
+def describe(path: str, tags: Iterable[str] | None = None, with_nodes: bool = False) -> dict[str, Any]:
     """The facts about a model, a TFRecord file or an event file, ready for JSON."""
     if os.path.isfile(path) and kinds.kind_of(path) is Kind.RECORDS:
         return _describe_records(path)
@@ -42,6 +42,8 @@ def describe(path: str, tags: Iterable[str] | None = None) -> dict[str, Any]:
             "nodes": len(contents.nodes),
         }
         facts |= _describe_graph(contents)
+    if with_nodes:
+        facts["node list"] = [[name, node.op, *node.input] for name, node in contents.nodes.items()]
     if location.prefix:
         opened = checkpoint.load(location.prefix)
         facts |= {"checkpoint": location.prefix, "checkpoint version": opened.version}
@@ -133,6 +135,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
             for key, port in signature[side].items()
         )
         yield from (f"  {obstacle}" for obstacle in signature["obstacles"])
+    if nodes := facts.get("node list"):
+        yield from ["", *(f"{name} = {op}({', '.join(inputs)})" for name, op, *inputs in nodes)]
     if variables := facts.get("variables"):
         count = sum(math.prod(variable["shape"]) for variable in variables.values())
         yield from ["", f"variables: {len(variables)}, with {count:,} values"]

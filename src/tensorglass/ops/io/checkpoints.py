@@ -11,8 +11,9 @@ from tensorglass.formats.slices import Slice
 from tensorglass.graph import dims, errors
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.errors import require
-from tensorglass.graph.notation import Array, Arrays, Scalar, T, dt, dtypes, int32, string
+from tensorglass.graph.notation import Array, Arrays, Resource, Scalar, T, dt, dtypes, int32, string
 from tensorglass.graph.registry import not_differentiable, op, scalar_shape
+from tensorglass.graph.state import Cell
 from tensorglass.graph.static_values import known_value
 from tensorglass.graph.tensor import Tensor
 
@@ -94,6 +95,11 @@ def MergeV2Checkpoints(
     for source in sources if delete_old_dirs else []:
         with contextlib.suppress(OSError):  # a folder that holds anything else stays
             os.rmdir(os.path.dirname(source))
+
+
+@op(stateful=True)
+def DisableCopyOnRead(resource: Resource[Cell]) -> None:
+    """TensorFlow 2's hint that a variable is about to be saved. A rewrite finds that out here."""
 
 
 @op(outputs="filename", shape=scalar_shape)
@@ -181,4 +187,4 @@ def Restore(
 
 
 not_differentiable(SaveV2, SaveSlices, Save, MergeV2Checkpoints, ShardedFilename, ShardedFilespec)
-not_differentiable(RestoreV2, RestoreSlice, Restore)
+not_differentiable(DisableCopyOnRead, RestoreV2, RestoreSlice, Restore)

@@ -14,9 +14,10 @@ from tensorglass.graph.composite import SparseTensor
 from tensorglass.graph.conversion import is_tensor
 from tensorglass.graph.notation import Array, Arrays, Scalar, T, U, string
 from tensorglass.graph.operation import Operation
-from tensorglass.graph.registry import lookup, not_differentiable, op, same_shape
+from tensorglass.graph.registry import not_differentiable, op, same_shape
 from tensorglass.graph.state import Context
 from tensorglass.graph.tensor import Tensor
+from tensorglass.ops.strings import formatting
 
 _LOG_LEVELS = {"log(info)": logging.INFO, "log(warning)": logging.WARNING, "log(error)": logging.ERROR}
 
@@ -131,7 +132,7 @@ def print_values(
         return leaf
 
     parts = [one if isinstance(one, str) else pprint.pformat(nest.map_structure(slot, one)) for one in inputs]
-    text = lookup("StringFormat")(tensors, sep.join(parts), mark, summarize, name=name and f"{name}_format")
+    text = formatting.StringFormat(tensors, sep.join(parts), mark, summarize, name=name and f"{name}_format")
     return PrintV2(text, _stream_name(output_stream), end, name=name)
 
 
