@@ -213,7 +213,8 @@ def test_functions_are_checked_too(tmp_path):
         node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }
         node { name: "y" op: "fetch" input: "x" }
         library { function {
-          signature { name: "fetch" input_arg { name: "p" type: DT_STRING } output_arg { name: "c" type: DT_STRING } }
+          signature { name: "fetch"
+            input_arg { name: "p" type: DT_STRING } output_arg { name: "c" type: DT_STRING } }
           node_def { name: "read" op: "ReadFile" input: "p" }
           ret { key: "c" value: "read:contents:0" } } }
         """,
@@ -260,8 +261,10 @@ def test_freezing_follows_variables_into_functions(tmp_path):
           attr { key: "Tout" value { list { type: DT_FLOAT } } }
           attr { key: "f" value { func { name: "read" } } } }
         library { function {
-          signature { name: "read" input_arg { name: "h" type: DT_RESOURCE } output_arg { name: "v" type: DT_FLOAT } }
-          node_def { name: "r" op: "ReadVariableOp" input: "h" attr { key: "dtype" value { type: DT_FLOAT } } }
+          signature { name: "read"
+            input_arg { name: "h" type: DT_RESOURCE } output_arg { name: "v" type: DT_FLOAT } }
+          node_def { name: "r" op: "ReadVariableOp" input: "h"
+            attr { key: "dtype" value { type: DT_FLOAT } } }
           node_def { name: "n" op: "Neg" input: "r:value:0" attr { key: "T" value { type: DT_FLOAT } } }
           ret { key: "v" value: "n:y:0" } } }
         """,

@@ -134,7 +134,12 @@ class BaseSaverBuilder:
 def _by_device(objects: Saveables) -> Shards:
     shards: dict[str, list[SaveableObject]] = {}
     for saveable in objects:
-        shards.setdefault(DeviceSpec.from_string(saveable.device).to_string(), []).append(saveable)
+        devices = {DeviceSpec.from_string(spec.tensor.device).to_string() for spec in saveable.specs}
+        if len(devices) != 1:
+            raise ValueError(
+                f"the tensors of {saveable.name} must be on one device, not on {sorted(devices)}"
+            )
+        shards.setdefault(devices.pop(), []).append(saveable)
     return sorted(shards.items())
 
 

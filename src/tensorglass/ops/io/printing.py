@@ -55,13 +55,9 @@ def _rows(array: np.ndarray, limit: int) -> str:
 
 
 def _value_text(value: Any) -> str:
-    """A float has six digits if those identify it, and otherwise all that are needed."""
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if isinstance(value, np.floating):
-        short, long = (15, 17) if value.itemsize == 8 else (6, 9)
-        return f"{value:.{short if type(value)(f'{value:.{short}g}') == value else long}g}"
-    return str(int(value) if isinstance(value, np.bool_) else value)
+    return (
+        value.decode(errors="backslashreplace") if isinstance(value, bytes) else formatting.number_text(value)
+    )
 
 
 @Print.gradient
