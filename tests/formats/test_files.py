@@ -1,4 +1,5 @@
 import gzip
+import os
 import pickle
 
 import pytest
@@ -47,6 +48,7 @@ def test_a_mistake_in_text_is_located(tmp_path):
         (b"", Kind.EMPTY),
         (b"version https://git-lfs.github.com/spec/v1\r\n", Kind.LFS_POINTER),
         (b"\n\n<!DOCTYPE html>", Kind.WEB_PAGE),
+        ("node {}".encode("utf-16"), Kind.UTF_16),
         (gzip.compress(b"x"), Kind.GZIP),
         (pickle.dumps([1]), Kind.PICKLE),
         (records.frame(b"x"), Kind.RECORDS),
@@ -64,6 +66,9 @@ def test_patterns(tmp_path):
     for name in "a1", "a2", ".a3", "b":
         (folder / name).touch()
     assert files.matching(folder / "*a[^2]") == [str(folder / ".a3"), str(folder / "a1")]
+    (tmp_path / "size=1").mkdir()
+    (tmp_path / "size=1" / "a1").touch()
+    assert files.matching(folder / "a1") == [str(folder / "a1")]
     assert files.matching(tmp_path / "*" / "b") == [str(folder / "b")]
     with pytest.raises(errors.NotFoundError):
         files.search(tmp_path / "absent" / "*")
@@ -72,3 +77,26 @@ def test_patterns(tmp_path):
 def test_remote_paths_are_refused():
     with pytest.raises(errors.UnimplementedError, match="local"):
         files.read("unknown://bucket/model")
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    files.write(tmp_path / "pipe", b"data")
+    assert os.read(reader, 10) == b"data"
+    os.close(reader)
+
+
+def test_a_file_past_the_limit_of_a_message_is_not_read(tmp_path):
+    with open(tmp_path / "huge", "wb") as file:
+        file.truncate(2**31)
+    with pytest.raises(OSError, match="2 GiB"):
+        messages.read(tmp_path / "huge", Kind.GRAPH)
+
+
+def test_parsing_names_a_pointer():
+    pointer = b"version https://git-lfs.github.com/spec/v1\n"
+    with pytest.raises(proto.classes.DecodeError, match="Git LFS"):
+        proto.GraphDef().ParseFromString(pointer)
+    graph = proto.GraphDef(node=[{"name": "old"}])
+    assert graph.ParseFromString(GRAPH.SerializeToString()) == GRAPH.ByteSize() and graph == GRAPH

@@ -71,6 +71,10 @@ def write(path: Path, data: bytes) -> None:
 @contextlib.contextmanager
 def replacing(path: str) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block finishes."""
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device is written to, not replaced
+        with reporting(path), open(path, "wb") as file:
+            yield file
+        return
     with scratch_beside(path) as scratch:
         with open(scratch, "wb") as file:
             yield file
@@ -106,19 +110,18 @@ def make_folders(path: Path) -> None:
 def matching(pattern: Path) -> list[str]:
     """The paths that match a shell pattern, sorted.
 
-    A name always matches itself, so a folder called `layers=[64,32]` needs no escaping.
+    A name that exists means only itself, so a folder called `layers=[64,32]` needs no escaping.
     """
     folder, last = os.path.split(local(pattern))
     folders = matching(folder) if re.search(_WILDCARD, folder) else [folder]
-    if not re.search(_WILDCARD, last):
-        return [path for parent in folders if os.path.lexists(path := os.path.join(parent, last))]
-    wildcard = last.replace("[^", "[!")
-    return [
-        os.path.join(parent, name)
-        for parent in folders
-        for name in names_in(parent)
-        if name == last or fnmatch.fnmatchcase(name, wildcard)
-    ]
+    return [os.path.join(parent, name) for parent in folders for name in _names_matching(parent, last)]
+
+
+def _names_matching(folder: str, pattern: str) -> list[str]:
+    if os.path.lexists(os.path.join(folder, pattern)):
+        return [pattern]
+    candidates = names_in(folder) if re.search(_WILDCARD, pattern) else []
+    return [name for name in candidates if fnmatch.fnmatchcase(name, pattern.replace("[^", "[!"))]
 
 
 def search(pattern: Path) -> list[str]:

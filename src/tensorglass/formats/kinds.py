@@ -15,6 +15,7 @@ class Kind(enum.Enum):
     EMPTY = "empty"
     LFS_POINTER = "a Git LFS pointer, not the file that it stands for (run `git lfs pull`)"
     WEB_PAGE = "a web page, perhaps from a failed download"
+    UTF_16 = "UTF-16 text (save it as UTF-8)"
     ARCHIVE = "a zip archive (unpack it first; PyTorch and Keras 3 models are zip archives too)"
     GZIP = "compressed with gzip"
     HDF5 = "an HDF5 file, such as a Keras model"
@@ -42,6 +43,7 @@ _BEGINNINGS = [
     (_TEXT_START + rb"(saved_model_schema_version|meta_graphs)\s*[:{<]", Kind.SAVED_MODEL),
     (_TEXT_START + rb"(meta_info_def|graph_def)\s*[:{<]", Kind.META_GRAPH),
     (_TEXT_START + rb"(node|library|versions)\s*[:{<]", Kind.GRAPH),
+    (rb"\xff\xfe|\xfe\xff", Kind.UTF_16),
     (rb"PK\x03\x04", Kind.ARCHIVE),
     (rb"\x1f\x8b", Kind.GZIP),
     (rb"\x89HDF", Kind.HDF5),

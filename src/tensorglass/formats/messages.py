@@ -1,11 +1,13 @@
 """Files that hold one message, in binary or as text: graphs, meta graphs and SavedModels."""
 
+import os
 from typing import Any
 
 from tensorglass import proto
 from tensorglass.formats import files, kinds
 from tensorglass.formats.kinds import Kind
 from tensorglass.graph import errors
+from tensorglass.graph.tensor_proto import MAX_BYTES
 
 _MESSAGE_NAMES = {Kind.GRAPH: "GraphDef", Kind.META_GRAPH: "MetaGraphDef", Kind.SAVED_MODEL: "SavedModel"}
 
@@ -17,6 +19,9 @@ class UnreadableFileError(errors.DataLossError, OSError):
 def read(path: files.Path, kind: Kind) -> Any:
     """The message of this `kind` in a file. The contents, not the file's name, tell text from binary."""
     path = files.local(path)
+    with files.reporting(path):
+        if os.path.getsize(path) >= MAX_BYTES:
+            raise UnreadableFileError.because(f"{path} is 2 GiB or more, too large to be {kind.value}")
     data, message_class = files.read(path), getattr(proto, _MESSAGE_NAMES[kind])
     detail = ""
     try:

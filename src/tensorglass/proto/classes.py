@@ -16,6 +16,12 @@ from tensorglass import proto
 
 POOL = descriptor_pool.DescriptorPool()
 
+_NOT_GRAPHS = {
+    b"version https://git-lfs": "a Git LFS pointer: run `git lfs pull`",
+    b"\x08\x01\x12": "a SavedModel: open its folder with tf.saved_model.load",
+    b"node {": "its text form: parse that with google.protobuf.text_format",
+}
+
 with open(os.path.join(os.path.dirname(__file__), "schema", "descriptors.pb"), "rb") as compiled:
     _FILES = [
         POOL.AddSerializedFile(file.SerializeToString())
@@ -50,6 +56,8 @@ def _message_class(descriptor: Descriptor) -> type[Message]:
     made.__qualname__ = descriptor.full_name.removeprefix(descriptor.file.package + ".")
     made.__str__ = made.__repr__ = _printed
     made.__reduce__ = _reduced
+    if descriptor.name == "GraphDef":
+        made.ParseFromString = _parse_graph
     for nested in descriptor.nested_types:
         setattr(made, nested.name, _message_class(nested))
     return made
@@ -57,6 +65,18 @@ def _message_class(descriptor: Descriptor) -> type[Message]:
 
 def _printed(message: Message) -> str:
     return proto.text.printed(message)
+
+
+def _parse_graph(message: Message, serialized: bytes) -> int:
+    """Most programs read a frozen graph's bytes themselves, so the usual mistakes are named here."""
+    message.Clear()
+    try:
+        return message.MergeFromString(serialized)
+    except DecodeError as error:
+        for beginning, meaning in _NOT_GRAPHS.items():
+            if serialized[: len(beginning)] == beginning:
+                raise DecodeError(f"not a GraphDef, but {meaning}") from error
+        raise
 
 
 def _reduced(message: Message) -> tuple[Any, ...]:

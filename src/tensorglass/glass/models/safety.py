@@ -70,7 +70,7 @@ def ConfinePaths(paths: Array[string], *, folder: bytes) -> Array[string]:
     inside = os.path.join(os.fsdecode(folder), "")
     for given in map(files.local, paths.flat):
         for path in given, *files.matching(given):
-            if not os.path.join(os.path.realpath(path), "").startswith(inside):
+            if not os.path.realpath(path).startswith(inside):
                 problem = f"the model reads {path}, which is outside its folder; {_advice('files')}"
                 raise errors.PermissionDeniedError.because(problem)
     return paths
