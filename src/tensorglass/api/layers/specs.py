@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from tensorglass.api.layers import environment
 from tensorglass.graph import dims, nest
 from tensorglass.graph.shapes import TensorShape, as_dims
 
@@ -69,3 +70,24 @@ def one_of(value: str, name: str, *choices: str) -> str:
     if value.lower() not in choices:
         raise ValueError(f"{name} must be one of {choices}, not {value!r}")
     return value.lower()
+
+
+def data_format(value: str | None) -> str:
+    return one_of(
+        value or environment.settings.image_data_format, "data_format", "channels_last", "channels_first"
+    )
+
+
+def layout(data_format: str, rank: int) -> str:
+    """A data format as ops spell it, such as NHWC."""
+    spatial = "DHW"[-rank:]
+    return f"NC{spatial}" if data_format == "channels_first" else f"N{spatial}C"
+
+
+def arranged(data_format: str, batch: Any, spatial: Any, channels: Any) -> list[Any]:
+    """One item for each axis of an image, in the order of the data format."""
+    return [batch, channels, *spatial] if data_format == "channels_first" else [batch, *spatial, channels]
+
+
+def spatial_axes(data_format: str, rank: int) -> range:
+    return range(2, rank + 2) if data_format == "channels_first" else range(1, rank + 1)
