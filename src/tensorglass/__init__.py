@@ -195,6 +195,7 @@ if TYPE_CHECKING:
         initializers as initializers,
         io as io,
         keras as keras,
+        layers as layers,
         linalg as linalg,
         lite as lite,
         logging as logging,

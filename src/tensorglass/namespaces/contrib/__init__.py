@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tensorglass.namespaces.contrib import (
         eager as eager,
         framework as framework,
+        layers as layers,
         lookup as lookup,
         metrics as metrics,
         nn as nn,

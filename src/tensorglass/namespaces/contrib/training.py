@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.contrib.hparams import HParams as HParams, parse_values as parse_values
     from tensorglass.api.saving.management import (
         checkpoints_iterator as checkpoints_iterator,
         wait_for_new_checkpoint as wait_for_new_checkpoint,

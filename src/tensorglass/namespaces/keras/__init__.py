@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         backend as backend,
         experimental as experimental,
         initializers as initializers,
+        layers as layers,
         optimizers as optimizers,
     )
 

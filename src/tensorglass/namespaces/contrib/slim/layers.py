@@ -1,0 +1,43 @@
+"""`tf.contrib.slim.layers`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.contrib.arg_scopes import add_arg_scope as add_arg_scope
+    from tensorglass.api.contrib.layers import (
+        avg_pool2d as avg_pool2d,
+        avg_pool3d as avg_pool3d,
+        bias_add as bias_add,
+        convolution as convolution,
+        convolution1d as conv1d,
+        convolution1d as convolution1d,
+        convolution2d as conv2d,
+        convolution2d as convolution2d,
+        convolution2d_transpose as conv2d_transpose,
+        convolution2d_transpose as convolution2d_transpose,
+        convolution3d as conv3d,
+        convolution3d as convolution3d,
+        convolution3d_transpose as conv3d_transpose,
+        convolution3d_transpose as convolution3d_transpose,
+        dropout as dropout,
+        flatten as flatten,
+        fully_connected as fully_connected,
+        linear as linear,
+        max_pool2d as max_pool2d,
+        max_pool3d as max_pool3d,
+        maxout as maxout,
+        one_hot_encoding as one_hot_encoding,
+        relu as relu,
+        relu6 as relu6,
+        repeat as repeat,
+        separable_convolution2d as separable_conv2d,
+        separable_convolution2d as separable_convolution2d,
+        softmax as softmax,
+        stack as stack,
+        unit_norm as unit_norm,
+    )
+    from tensorglass.api.contrib.normalizers import batch_norm as batch_norm, layer_norm as layer_norm
+
+__getattr__, __dir__ = on_first_use(__name__)
