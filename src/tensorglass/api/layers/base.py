@@ -288,18 +288,19 @@ class Layer:
             use_resource=use_resource is None or use_resource,
             **kwargs,
         )
-        self._own(environment.track_variable(variable), trainable, regularizers.get(regularizer))
+        environment.track_variable(variable)
+        self._own(variable, variable._shared_name, trainable, regularizers.get(regularizer))
         return variable
 
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:
         """The same as `add_weight`."""
         return self.add_weight(*args, **kwargs)
 
-    def _own(self, variable: Any, trainable: bool, regularizer: Any) -> None:
+    def _own(self, variable: Any, name: str, trainable: bool, regularizer: Any) -> None:
         (self._trainable_weights if trainable else self._non_trainable_weights).append(variable)
 
         def penalty() -> Tensor:
-            with defaults.name_scope(variable.name.partition(":")[0] + "/Regularizer"):
+            with defaults.name_scope(name + "/Regularizer"):
                 return regularizer(variable)
 
         if regularizer:
@@ -390,7 +391,7 @@ class Layer:
             return
         built = [update() if callable(update) else update for update in nest.flatten(updates)]
         if not defaults.executing_eagerly():
-            self._updates += [update.op if isinstance(update, Variable) else update for update in built]
+            self._updates += [getattr(update, "op", update) for update in built]
 
     @property
     def updates(self) -> list[Any]:

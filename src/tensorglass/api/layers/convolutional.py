@@ -81,7 +81,10 @@ class Conv(ConfiguredLayer):
         if self.padding == "causal":  # each output sees only the steps up to its own
             reach = self.dilation_rate[0] * (self.kernel_size[0] - 1)
             inputs = pads.pad(inputs, specs.arranged(self.data_format, [0, 0], [[reach, 0]], [0, 0]))
-        return self._finish(self._convolve(inputs), "NCHW" if self._layout[1] == "C" else "NHWC")
+        return self._biased(self._convolve(inputs))
+
+    def _biased(self, outputs: Tensor) -> Tensor:
+        return self._finish(outputs, "NCHW" if self._layout[1] == "C" else "NHWC")
 
 
 class Conv1D(Conv):
@@ -158,6 +161,8 @@ class ConvTranspose(Conv):
 
     def _convolve(self, inputs: Tensor) -> Tensor:
         shape = joining.stack(self._output_shape(shaping.shape(inputs)))
+        if self.rank == 2:
+            _ = shape[0]  # unused, but TensorFlow builds it, and later seeds count the nodes
         strides, rates = (
             specs.arranged(self.data_format, 1, one, 1) for one in (self.strides, self.dilation_rate)
         )
@@ -239,9 +244,10 @@ class SeparableConv1D(SeparableConv):
         kernels = [
             shaping.expand_dims(kernel, 0) for kernel in (self.depthwise_kernel, self.pointwise_kernel)
         ]
-        return shaping.squeeze(
-            self._separably(images, kernels, self.strides * 2, (1, *self.dilation_rate)), [axis]
-        )
+        return self._separably(images, kernels, self.strides * 2, (1, *self.dilation_rate))
+
+    def _biased(self, outputs: Tensor) -> Tensor:
+        return shaping.squeeze(super()._biased(outputs), [self._layout.index("W")])
 
 
 class SeparableConv2D(SeparableConv):

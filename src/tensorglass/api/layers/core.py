@@ -104,6 +104,6 @@ class Flatten(ConfiguredLayer):
     def call(self, inputs: Any) -> Tensor:
         if self.data_format == "channels_first" and len(inputs.dims) > 1:
             inputs = shaping.transpose(inputs, [0, *range(2, len(inputs.dims)), 1])
-        if (size := dims.product(inputs.dims[1:])) is not None:
-            return shaping.reshape(inputs, convert_to_tensor([-1, size]))
-        return shaping.reshape(inputs, (inputs.dims[0] or shaping.shape(inputs)[0], -1))
+        outputs = shaping.reshape(inputs, (inputs.dims[0] or shaping.shape(inputs)[0], -1))
+        outputs.set_shape((inputs.dims[0], dims.product(inputs.dims[1:])))
+        return outputs

@@ -87,7 +87,7 @@ class Layer(base.Layer):
             is_shared = isinstance(variable, Variable) and variable.graph is not None and len(known) == count
             for part in variable if isinstance(variable, PartitionedVariable) else [variable]:
                 is_trained = trainable and getattr(part, "trainable", False) == self.trainable
-                self._own(part, is_trained, None if is_shared else regularizers.get(regularizer))
+                self._own(part, name, is_trained, None if is_shared else regularizers.get(regularizer))
         return variable
 
     def add_loss(self, losses: Any, inputs: Any = None) -> None:

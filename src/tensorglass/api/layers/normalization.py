@@ -79,7 +79,8 @@ class BatchNormalization(ConfiguredLayer):
         self._spread_shape = [sizes.get(axis, 1) for axis in range(input_shape.rank)]
         if self.virtual_batch_size is not None:
             self._spread_shape.insert(1, 1)
-        shape = list(sizes.values()) if len(sizes) == 1 else self._spread_shape
+        is_vector = len(sizes) == 1 and self.virtual_batch_size is None
+        shape = list(sizes.values()) if is_vector else self._spread_shape
         dtype = dtypes.float32 if self.dtype in ("float16", "bfloat16", None) else self.dtype
 
         def parameter(name: str, is_wanted: bool, neutral: float) -> tuple[Any, Any]:
