@@ -17,6 +17,10 @@ if TYPE_CHECKING:
         update_checkpoint_state as update_checkpoint_state,
     )
     from tensorglass.api.saving.meta_graph import export_meta_graph as export_meta_graph
+    from tensorglass.api.saving.objects.checkpoint import (
+        Checkpoint as Checkpoint,
+        CheckpointManager as CheckpointManager,
+    )
     from tensorglass.api.saving.reading import (
         NewCheckpointReader as NewCheckpointReader,
         list_variables as list_variables,
