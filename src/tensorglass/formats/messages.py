@@ -20,8 +20,9 @@ def read(path: files.Path, kind: Kind) -> Any:
     """The message of this `kind` in a file. The contents, not the file's name, tell text from binary."""
     path = files.local(path)
     with files.reporting(path):
-        if os.path.getsize(path) >= MAX_BYTES:
-            raise UnreadableFileError.because(f"{path} is 2 GiB or more, too large to be {kind.value}")
+        size = os.path.getsize(path)
+    if size >= MAX_BYTES:
+        raise UnreadableFileError.because(f"{path} is 2 GiB or more, too large to be {kind.value}")
     data, message_class = files.read(path), getattr(proto, _MESSAGE_NAMES[kind])
     detail = ""
     try:
