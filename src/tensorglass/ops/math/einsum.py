@@ -104,20 +104,21 @@ def _contract(a: _Term, b: _Term, summed_labels: set[str]) -> _Term:
         for _ in rows:
             right = shaping.expand_dims(right, len(batch))
         return _Term(arithmetic.multiply(left, right), batch + rows + columns)
-    left, left_sizes = _as_matrices(left, len(batch), len(rows), len(summed))
-    right, right_sizes = _as_matrices(right, len(batch), len(summed), len(columns))
-    sizes = left_sizes[: len(batch + rows)] + right_sizes[len(batch + summed) :]
-    return _Term(_reshaped(matmul.matmul(left, right), sizes), batch + rows + columns)
+    left_sizes = _sizes(left, a.labels)
+    row_count, depth = math.prod(left_sizes[len(batch) : -len(summed)]), math.prod(left_sizes[-len(summed) :])
+    left = _reshaped(left, [*left_sizes[: len(batch)], row_count, depth])
+    right_sizes = _sizes(right, b.labels)
+    column_sizes = right_sizes[len(batch + summed) :]
+    right = _reshaped(right, [*right_sizes[: len(batch)], depth, math.prod(column_sizes)])
+    product = _reshaped(matmul.matmul(left, right), left_sizes[: -len(summed)] + column_sizes)
+    return _Term(product, batch + rows + columns)
 
 
-def _as_matrices(x: Tensor, batch: int, rows: int, columns: int) -> tuple[Tensor, list[Any]]:
-    """x with the two groups of axes after the batch each folded into one, and the sizes that it had."""
-    sizes = list(dims.with_rank(x.dims, batch + rows + columns))
-    if None in sizes:
-        shape = shaping.shape(x)
-        sizes = [shape[axis] if size is None else size for axis, size in enumerate(sizes)]
-    folded = [math.prod(sizes[batch : batch + rows]), math.prod(sizes[batch + rows :])]
-    return _reshaped(x, sizes[:batch] + folded), sizes
+def _sizes(x: Tensor, labels: str) -> list[Any]:
+    """Each size, as a number if it is known and otherwise as a tensor."""
+    sizes = dims.with_rank(x.dims, len(labels))
+    shape = shaping.shape(x) if None in sizes else sizes
+    return [shape[axis] if size is None else size for axis, size in enumerate(sizes)]
 
 
 def _reshaped(x: Tensor, sizes: list[Any]) -> Tensor:

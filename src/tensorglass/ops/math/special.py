@@ -238,6 +238,20 @@ def bessel_i1(x: TensorLike, name: str | None = None) -> Tensor:
         return exp(arithmetic.abs(x)) * bessel_i1e(x)
 
 
+# The normal distribution
+
+
+@elementwise_op(T=FLOATS, outputs="y")
+def Ndtri(x: Array[T]) -> Array[T]:
+    """The value below which a standard normal variable lies with probability x."""
+    return _scipy("ndtri", x)
+
+
+@Ndtri.gradient
+def _ndtri_gradient(op: Operation, grad: Tensor) -> Tensor:
+    return grad * np.sqrt(2 * np.pi) * exp(arithmetic.square(op.outputs[0]) / 2)
+
+
 # Polynomials, and neighbouring floats
 
 

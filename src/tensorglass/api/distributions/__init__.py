@@ -1,0 +1,1 @@
+"""`tf.distributions`: batches of probability distributions, to sample from and to evaluate."""
