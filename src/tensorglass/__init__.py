@@ -186,6 +186,7 @@ if TYPE_CHECKING:
         compat as compat,
         contrib as contrib,
         debugging as debugging,
+        distributions as distributions,
         dtypes as dtypes,
         errors as errors,
         estimator as estimator,
@@ -213,7 +214,9 @@ if TYPE_CHECKING:
         raw_ops as raw_ops,
         saved_model as saved_model,
         sets as sets,
+        signal as signal,
         sparse as sparse,
+        spectral as spectral,
         strings as strings,
         summary as summary,
         test as test,
@@ -580,6 +583,14 @@ if TYPE_CHECKING:
         truncated_normal as truncated_normal,
     )
     from tensorglass.ops.random.seeds import get_seed as get_seed, set_random_seed as set_random_seed
+    from tensorglass.ops.signal.fourier import (
+        fft as fft,
+        fft2d as fft2d,
+        fft3d as fft3d,
+        ifft as ifft,
+        ifft2d as ifft2d,
+        ifft3d as ifft3d,
+    )
     from tensorglass.ops.sparse.arithmetic import (
         sparse_add as sparse_add,
         sparse_maximum as sparse_maximum,

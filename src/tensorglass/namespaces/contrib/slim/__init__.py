@@ -106,6 +106,7 @@ if TYPE_CHECKING:
         lookup as lookup,
         loss_ops as loss_ops,
         math_ops as math_ops,
+        metric_ops as metric_ops,
         metrics as metrics,
         model_analyzer as model_analyzer,
         moving_averages as moving_averages,
