@@ -275,3 +275,22 @@ def test_freezing_follows_variables_into_functions(tmp_path):
     graph_def.node.append(variable.op.node_def)
     frozen = tf.graph_util.convert_variables_to_constants(session, graph_def, ["y"])
     assert glass.load(tf.io.write_graph(frozen, tmp_path, "frozen.pbtxt"))() == {"y": -3}
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        'signature { name: "ConfinePaths" }',
+        """signature { name: "f" }
+           node_def { name: "p" op: "PrintV2" attr { key: "output_stream" value { placeholder: "s" } } }""",
+    ],
+)
+def test_a_function_cannot_slip_past_the_checks(tmp_path, function):
+    library = proto.text.parse(f"function {{ {function} }}", proto.FunctionDefLibrary())
+    call = {
+        "name": "y",
+        "op": "PartitionedCall",
+        "attr": {"f": {"func": {"name": library.function[0].signature.name}}},
+    }
+    with pytest.raises(UnsafeModelError):
+        glass.load(tf.io.write_graph(proto.GraphDef(node=[call], library=library), tmp_path, "graph.pbtxt"))

@@ -45,7 +45,8 @@ def file_ops(nodes: Iterable[Any]) -> list[str]:
 
 def _uses_files(node: Any) -> bool:
     if node.op == "PrintV2":
-        return "output_stream" in node.attr and node.attr["output_stream"].s.startswith(b"file:")
+        stream = node.attr.get("output_stream", proto.AttrValue())
+        return stream.s.startswith(b"file:") or stream.HasField("placeholder")  # which the caller fills in
     if node.op not in registry.OPS and node.op not in registry.all_ops():
         return False  # it is a function, or it cannot run at all
     signature = registry.OPS[node.op].signature
@@ -80,6 +81,8 @@ def confine(graph_def: Any, folder: str) -> list[str]:
     """Puts a check before every op that reads files. Returns the names of those outside functions."""
     attrs = {"folder": proto.AttrValue(s=os.fsencode(os.path.realpath(folder)))}
     for function in graph_def.library.function:
+        if function.signature.name == ConfinePaths.name:
+            raise UnsafeModelError(f"the model has a function that would stand in for {ConfinePaths.name}")
         _add_checks(function.node_def, attrs, ":output:0")
     return _add_checks(graph_def.node, attrs, "")
 

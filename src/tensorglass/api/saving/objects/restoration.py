@@ -35,7 +35,7 @@ class Restoration:
             self._early_values = {key: self._checkpoint.read(key) for key in self._unused_keys()}
 
     def _matches(self) -> dict[str, Variable]:
-        """The variables that exist now, by their keys. A Saver's checkpoint has no objects, so names decide."""
+        """The variables that exist now, by their keys. In a Saver's checkpoint, those are their names."""
         if self._checkpoint is None:
             raise AssertionError("there is no checkpoint: the path given to restore was None")
         if not self._nodes:

@@ -1,4 +1,4 @@
-"""The objects that a checkpoint covers: variables, and the layers, optimizers and containers that hold them."""
+"""The objects that a checkpoint covers: variables, and the layers, optimizers and lists that hold them."""
 
 import collections
 from collections.abc import Iterator
