@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tensorglass as tf
+from tensorglass.api.defun import Defun
 from tensorglass.graph import registry
 from tensorglass.runtime.compiled.listing import generated_code
 
@@ -63,3 +64,23 @@ def test_the_code_of_an_op_can_be_shown(name):
 def test_an_op_without_code_says_why():
     with pytest.raises(ValueError, match="runs as NumPy"):
         generated_code(registry.lookup("PyFunc"), "llvm")
+
+
+def test_a_wrong_shape_rule_does_no_harm(monkeypatch):
+    x = tf.placeholder(tf.float32, [3])
+    y = tf.cumsum(x) * 2
+    monkeypatch.setattr(registry.lookup("Cumsum"), "infer", lambda *inputs: (2,))
+    np.testing.assert_array_equal(tf.Session().run(y, {x: [1, 2, 3]}), [2, 6, 12])
+
+
+def test_calls_are_inlined_and_stay_inside_their_branch():
+    @Defun(tf.float32)
+    def checked_root(x):
+        return tf.sqrt(tf.check_numerics(x * 2, "not finite")), tf.constant(1.0)
+
+    x = tf.placeholder(tf.float32, [])
+    y = tf.cond(x < 100, lambda: checked_root(x), lambda: (x, x * 0))
+    assert run_and_report(y, {x: np.inf})[0][0] == np.inf
+    result, rewrites = run_and_report(y, {x: 8})
+    assert list(result) == [4, 1]
+    assert len(rewrites["inline_function_calls"]) == 1

@@ -196,10 +196,11 @@ class Builder:
         """A counted loop, with a positive step: `for i in k.range(n)`. Never `break` out of it."""
         first, limit = (0, start) if stop is None else (start, stop)
         counter = self.variable(self.index(first))
-        with self.when(counter.value < self.index(limit)), self.loop() as loop:
-            yield counter.value
-            counter.value += step
-            loop.leave_if(counter.value >= self.index(limit))
+        top, done = self._labels("loop", "done")
+        self._start_block(f"br {counter.value < self.index(limit)}, label %{top}, label %{done}", top)
+        yield counter.value
+        counter.value += step
+        self._start_block(f"br {counter.value < self.index(limit)}, label %{top}, label %{done}", done)
 
     def vector_range(self, size: int | Value, lanes: int) -> Iterator[tuple[Value, Value | None]]:
         """Walks `size` elements a vector at a time, giving each offset and its mask (None: all lanes).

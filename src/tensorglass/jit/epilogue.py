@@ -76,9 +76,9 @@ def _as_rows(walk: View, result: View) -> View | None:
     return view if view and (view.strides[1] in (0, 1) or columns == 1) else None
 
 
-def is_cheap(group: Group | None) -> bool:
+def is_cheap(group: Group) -> bool:
     """Whether a group is the kind of work that an epilogue can do."""
-    return group is not None and not group.row and group.block is None and group.cost <= _MAX_COST
+    return not group.row and group.block is None and group.cost <= _MAX_COST
 
 
 def fits(body: Body, producer: Producer) -> bool:

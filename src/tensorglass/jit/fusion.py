@@ -132,9 +132,8 @@ class Fusion:
     def _fuse_groups(self, writer: Node, reader: Node) -> None:
         if not writer.group or not reader.group:
             return
-        # Two epilogues cost next to nothing. Fused, they would be one at most, and both results would be
-        # kept.
-        if all(node.follows_producer and epilogue.is_cheap(node.group) for node in (writer, reader)):
+        # An epilogue costs next to nothing, but a group can be the epilogue of only one producer.
+        if writer.follows_producer and reader.follows_producer and epilogue.is_cheap(writer.group):
             return
         group = writer.group.fused_with(reader.group)
         if group and _contract(writer, reader):

@@ -145,7 +145,7 @@ def _is_transposition(program: Program, body: Body, layout: _Layout) -> bool:
 
 
 def _along_rows(program: Program, view: View) -> View:
-    """A large transposed array, turned round first: that is quicker than gathering it an element at a time."""
+    """A large transposed array, turned round first: that is quicker than gathering its elements."""
     if view.strides[-1] in (0, 1) or 1 not in view.strides or 0 in view.strides or view.size < _ITEM_SIZE:
         return view
     turned = program.empty(view.shape, view.dtype)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tensorglass.runtime.nodes import Subgraph
-from tensorglass.runtime.rewrites import algebra, constants, editing, restoring
+from tensorglass.runtime.rewrites import algebra, calls, constants, editing, restoring
 
 
 class Rewrite(NamedTuple):
@@ -24,6 +24,7 @@ class Rewrite(NamedTuple):
 RULES: list[Callable[[Subgraph], list[str]]] = [
     restoring.restore_in_place,
     restoring.save_in_place,
+    calls.inline_function_calls,
     constants.fold_constants,
     algebra.share_common_subexpressions,
     algebra.fold_transposes_into_matmul,

@@ -100,7 +100,9 @@ class Block:
                 break
             # Something beyond this stretch needs these, so they have to be real objects after all.
             trace.real_containers.update(container.creator for container in escaping)
-        stretch = Stretch(trace, wanted) if stop > start and self._is_worth_running(trace, stop) else None
+        stretch = (
+            Stretch(trace, wanted) if stop > start and self._is_worth_running(trace, stop - start) else None
+        )
         stop = max(stop, start + 1)
         variant = Variant(
             stop,
@@ -119,14 +121,14 @@ class Block:
         site.add(Probe.of(trace), values, variant)
         return variant
 
-    def _is_worth_running(self, trace: Trace, stop: int) -> bool:
+    def _is_worth_running(self, trace: Trace, length: int) -> bool:
         steps = trace.program.steps
         work = sum(
             step.work if isinstance(step, Call) else sum(view.size for view in step.writes) for step in steps
         )
         computing = sum(how not in (FOLDED, RULE) for _, how, _ in trace.log)
         is_little = work < _LEAST_WORK and computing < _FEWEST_NODES and len(trace.log) < 2 * _FEWEST_NODES
-        return self.compiler.is_eager or not is_little
+        return self.compiler.is_eager or length == len(self.instructions) or not is_little
 
     def describe(self, path: Sequence[Variant]) -> Iterator[StepDescription]:
         """The steps of a run that went by these variants."""

@@ -37,6 +37,15 @@ def _output_shapes(node: Node, inputs: list[Any]) -> list[Any]:
     return [output.dims for output in op.outputs]
 
 
+def _contradicts(kernel: BoundKernel, inputs: list[Any], shapes: list[Any]) -> bool:
+    """Whether the kernel, tried on zeros, breaks its shape rule. Some rules repeat a mistake of TensorFlow's."""
+    try:
+        results = kernel(*[np.zeros(x.shape, x.dtype) if type(x) is View else x for x in inputs])
+    except Exception:  # Zeros are no input for this op, as for a matrix inverse.
+        return False
+    return [result.shape for result in results] != shapes
+
+
 def call_back(trace: Trace, node: Node, kernel: BoundKernel, inputs: list[Any]) -> list[View] | None:
     """The outputs of a pure node, or None if only running it can tell their shapes."""
     inputs = [dereferenced(value) for value in inputs]
@@ -47,6 +56,10 @@ def call_back(trace: Trace, node: Node, kernel: BoundKernel, inputs: list[Any]) 
     shapes = _output_shapes(node, inputs)
     if not all(map(dims.is_known, shapes)):
         return None
+    if node not in trace.rehearsed and not node.definition.stateful:
+        if _contradicts(kernel, inputs, shapes):
+            return None
+        trace.rehearsed.add(node)
     count = len(inputs)
 
     def call(*arrays: np.ndarray) -> None:

@@ -60,8 +60,8 @@ def _difference(got: np.ndarray, want: np.ndarray) -> str | None:
 def _compare(got: np.ndarray, want: np.ndarray, what: str, node: Node, step: Call | Callback | None) -> None:
     if difference := _difference(got, want):
         names = ", ".join(origin.name for origin in step.origins) if step else node.name
-        message = f"TENSORGLASS_JIT=check: the compiled step for [{names}] disagrees with NumPy. {what} {difference}"
-        raise errors.InternalError(None, node.source, message)
+        message = f"the compiled step for [{names}] disagrees with NumPy. {what} {difference}"
+        raise errors.InternalError(None, node.source, f"TENSORGLASS_JIT=check: {message}")
 
 
 def _reference(block: Block, start: int, stop: int, stretch: Stretch, values: Values) -> tuple[Any, Any]:

@@ -88,6 +88,7 @@ class Trace(dict[int, Any]):
         self.explanations: dict[
             Step, tuple[Node, list[Any]]
         ] = {}  # The op and inputs of calls that can fail.
+        self.rehearsed: set[Node] = set()  # Nodes whose kernels were seen to keep their shape rules.
         self.loop_depth = 0
         self.variables: dict[Storage, View] = {}
         # The graph's own constants keep their views from trace to trace, and with them their packed forms.

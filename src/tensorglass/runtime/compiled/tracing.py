@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tensorglass.graph import errors
 from tensorglass.graph.state import Host
 from tensorglass.runtime.compiled.lower import Lowering
 from tensorglass.runtime.compiled.trace import Container, Stuck, Trace
@@ -61,6 +62,12 @@ class Traced(NamedTuple):
     reason: str
 
 
+def _reason(failure: Exception) -> str:
+    if isinstance(failure, errors.FailedPreconditionError):
+        return "its variable is empty, or of a type that only NumPy handles"
+    return str(failure) if isinstance(failure, Stuck) else f"{type(failure).__name__}: {failure}"
+
+
 def trace_from(trace: Trace, instructions: Sequence[Instruction], start: int) -> Traced:
     """Traces until an instruction fails, and takes back what that one had done."""
     for position in range(start, len(instructions)):
@@ -76,8 +83,7 @@ def trace_from(trace: Trace, instructions: Sequence[Instruction], start: int) ->
             if slots is not None:
                 trace.clear()
                 trace.update(slots)
-            reason = str(failure) if isinstance(failure, Stuck) else f"{type(failure).__name__}: {failure}"
-            return Traced(trace, position, reason)
+            return Traced(trace, position, _reason(failure))
         for slot in spent:
             trace.pop(slot, None)
     return Traced(trace, len(instructions), "")

@@ -75,8 +75,8 @@ def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
 
 @traces(
     "TensorArrayV3", "TensorArrayReadV3", "TensorArrayWriteV3", "TensorArrayGatherV3", "TensorArrayScatterV3",
-    "TensorArrayConcatV3", "TensorArraySplitV3", "TensorArraySizeV3", "TensorArrayCloseV3", "TensorArrayGradV3",
-    "TensorArrayGradWithShape", "StackV2", "StackPushV2", "StackPopV2", "StackCloseV2",
+    "TensorArrayConcatV3", "TensorArraySplitV3", "TensorArraySizeV3", "TensorArrayCloseV3",
+    "TensorArrayGradV3", "TensorArrayGradWithShape", "StackV2", "StackPushV2", "StackPopV2", "StackCloseV2",
     "Stack", "StackPush", "StackPop", "StackClose",
 )  # fmt: skip
 def use_container(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:

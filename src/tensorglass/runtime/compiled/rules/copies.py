@@ -63,7 +63,7 @@ def pad(program: Program, input: View, paddings: np.ndarray) -> View | None:
 @replaces("MirrorPad")
 def pad_with_mirror(program: Program, input: View, paddings: np.ndarray, *, mode: str) -> View | None:
     skip = int(mode == "REFLECT")  # The edge itself is repeated only in SYMMETRIC mode.
-    if not _are_margins(paddings, input.ndim) or (paddings.T > np.subtract(input.shape, skip)).any():
+    if not _are_margins(paddings, input.ndim) or (paddings.max(1) + skip > input.shape).any():
         return None
     margins = paddings.tolist()
     result = program.assemble([size + sum(margin) for size, margin in zip(input.shape, margins)], input.dtype)
