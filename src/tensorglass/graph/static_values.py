@@ -124,7 +124,8 @@ class _Folder:
                 return self.value(op.inputs[0], depth + 1)
             if op.type == "StridedSlice" and tensor.dtype.is_integer and op.inputs[0].op.type == "Shape":
                 return self._slice_of_shape(tensor)
-            size = 0 if op.type == "ListDiff" else dims.product(tensor.dims)  # no larger than its input
+            # A vector whose length depends on the values of small inputs is small too.
+            size = 0 if tensor.dims == (None,) else dims.product(tensor.dims)
             if op.definition.stateful or op.type in _OPAQUE or size is None or size > _MAX_ELEMENTS:
                 return None
         inputs = []

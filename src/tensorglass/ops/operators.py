@@ -77,5 +77,21 @@ Operand.__and__, Operand.__rand__ = _binary("and", logic.LogicalAnd)
 Operand.__or__, Operand.__ror__ = _binary("or", logic.LogicalOr)
 Operand.__xor__, Operand.__rxor__ = _binary("xor", logic.logical_xor)
 
+
+def _sparse_times(sparse: SparseTensor, dense: TensorLike) -> SparseTensor:
+    from tensorglass.ops.sparse.arithmetic import multiply
+
+    return multiply(sparse, dense)
+
+
+def _sparse_over(sparse: SparseTensor, dense: TensorLike) -> SparseTensor:
+    from tensorglass.ops.sparse.arithmetic import divide
+
+    return divide(sparse, dense)
+
+
+SparseTensor.__mul__ = SparseTensor.__rmul__ = _sparse_times  # type: ignore[attr-defined]
+SparseTensor.__truediv__ = _sparse_over  # type: ignore[attr-defined]
+
 # Gradients may be IndexedSlices, which any operator or op then takes as the dense tensor that they stand for.
 register_tensor_conversion_function(IndexedSlices, segments.slices_as_tensor)
