@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tensorglass.glass.launch import install as install
     from tensorglass.glass.models.model import load as load
     from tensorglass.glass.patching import patch as patch, patch_gradient as patch_gradient
+    from tensorglass.glass.steering import place_with as place_with, schedule_with as schedule_with
     from tensorglass.graph.notation import (
         FLOATS as FLOATS,
         NUMBERS as NUMBERS,

@@ -88,9 +88,8 @@ class OpDef:
 
     def set_kernel(self, kernel: Callable[..., Any]) -> None:
         """Replace the kernel everywhere, open sessions included."""
-        global version
         self.kernel = kernel
-        version += 1
+        outdate_plans()
 
     # Rules that attach to the op
 
@@ -192,6 +191,11 @@ def scalar_shape(*inputs: Any, op: Operation) -> Any:
     """The shape rule of an op whose outputs are all scalars."""
     for output in op.outputs:
         output.dims = ()
+
+
+def outdate_plans() -> None:
+    global version
+    version += 1
 
 
 def all_ops() -> dict[str, OpDef]:

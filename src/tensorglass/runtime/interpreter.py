@@ -63,7 +63,7 @@ class Interpreter:
         self.body_runner = body_runner
         self.bodies: dict[Loop, list[Instruction]] = {}
         self.slots = {Edge(node, 0): slot for slot, node in enumerate(subgraph.feeds)}
-        self.mortal = _may_be_dead(steps)
+        self.mortal = may_be_dead(steps)
         self.constants: dict[int, np.ndarray] = {}
         self.instructions = self._instructions(steps)
         self.fetch_slots = self._slots_of(subgraph.fetches)
@@ -201,7 +201,7 @@ def fetched(edge: Edge, value: Any) -> np.ndarray:
         raise errors.as_op_error(failure, edge.node.source) from None
 
 
-def _may_be_dead(steps: Sequence[Step]) -> set[Node]:
+def may_be_dead(steps: Sequence[Step]) -> set[Node]:
     """The nodes downstream of a Switch or inside a loop. All others skip the check."""
     mortal: set[Node] = set()
     for node in all_nodes(steps):

@@ -53,7 +53,7 @@ def partition(subgraph: Subgraph, steps: list[Step]) -> list[Partition]:
 
 
 class _Cutter:
-    """Deals a schedule's steps out to their devices. A frame is a Loop of that schedule, or None at the top."""
+    """Deals a schedule's steps out to their devices. A frame is one of its Loops, or None at the top."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self.mortal = may_be_dead(steps)
@@ -79,7 +79,7 @@ class _Cutter:
         self.steps[node.device, frame].append(node)
 
     def _close_loop(self, loop: Loop, outer: Loop | None) -> None:
-        """Give each device that works in a loop its own. One that carries no variable is told when to go on."""
+        """Give each device in a loop a Loop of its own. One with no loop variable is told when to go on."""
         leaders = loop.nodes_of(NEXT_ITERATIONS)
         for device in [device for device, frame in self.steps if frame is loop]:
             if leaders and all(leader.device != device for leader in leaders):
@@ -149,7 +149,7 @@ class _Cutter:
         return Edge(self._add(rendezvous._Recv.name, [], source, device, receiving, **attrs), 0)
 
     def _cross_if_live(self, edge: Edge, sending: list[Step], device: str, receiving: list[Step]) -> Edge:
-        """DEAD cannot be sent. A Merge puts a filler in its place, and a Switch on the other side undoes that."""
+        """DEAD cannot be sent: a Merge puts a filler in its place, and a Switch over there undoes that."""
         source = edge.node
         filler = self._constant(literals.zero(edge.dtype), source, sending, edge.dtype.base_dtype)
         merged = self._add("Merge", [edge, filler], source, source.device, sending, N=2)

@@ -45,7 +45,7 @@ class Plan:
 
     @property
     def run(self) -> Callable[..., list[np.ndarray]]:
-        """Takes the feeds and perhaps a stopwatch, and gives the fetched values, each in memory of its own."""
+        """From the feeds, and perhaps a stopwatch, to the fetched values, each in memory of its own."""
         return self.executor.run
 
     def describe(self) -> list[StepDescription]:

@@ -13,6 +13,7 @@ _GENERATED = "namespaces.generated"
 
 _BY_PACKAGE = {
     "tensorflow": {"core.*_pb2": "proto"},
+    "horovod": {"tensorflow": "api.horovod"},
     "tensorflow.python": {
         "client.device_lib": "runtime.devices",
         "client.timeline": "api.platform.timeline",
