@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         metrics as metrics,
         nn as nn,
         opt as opt,
+        rnn as rnn,
         slim as slim,
         summary as summary,
         training as training,

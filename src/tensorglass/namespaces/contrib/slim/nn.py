@@ -5,6 +5,13 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.rnn.bidirectional import bidirectional_dynamic_rnn as bidirectional_dynamic_rnn
+    from tensorglass.api.rnn.loops import (
+        dynamic_rnn as dynamic_rnn,
+        raw_rnn as raw_rnn,
+        static_rnn as static_rnn,
+        static_state_saving_rnn as static_state_saving_rnn,
+    )
     from tensorglass.ops.linalg.norms import normalize as normalize
     from tensorglass.ops.math.transcendental import sigmoid as sigmoid, tanh as tanh
     from tensorglass.ops.nn.activations import (

@@ -5,6 +5,17 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.rnn.bidirectional import (
+        bidirectional_dynamic_rnn as bidirectional_dynamic_rnn,
+        static_bidirectional_rnn as static_bidirectional_rnn,
+    )
+    from tensorglass.api.rnn.loops import (
+        dynamic_rnn as dynamic_rnn,
+        raw_rnn as raw_rnn,
+        static_rnn as static_rnn,
+        static_state_saving_rnn as static_state_saving_rnn,
+    )
+    from tensorglass.namespaces.nn import rnn_cell as rnn_cell
     from tensorglass.ops.array.blocks import (
         depth_to_space as depth_to_space,
         space_to_batch as space_to_batch,
