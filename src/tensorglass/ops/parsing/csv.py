@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tensorglass.graph.errors import require
 from tensorglass.graph.notation import INDICES, OUT_TYPE, Array, Arrays, Types, string
 from tensorglass.graph.registry import op
 from tensorglass.graph.tensor import Tensor, TensorLike
+from tensorglass.ops.parsing import lines
 from tensorglass.ops.strings.conversions import parse_number
 from tensorglass.ops.strings.elements import as_data
 
@@ -61,27 +63,43 @@ def split_fields(record: bytes, delimiter: bytes, quotes: bool) -> list[bytes]:
     raise ValueError(f"field {len(fields)} of {record[:80]!r} has a stray quote or line end")
 
 
-def field_values(
-    fields: list[bytes],
-    defaults: Sequence[np.ndarray],
-    types: Sequence[DType],
-    missing: bytes,
-    selected: Sequence[int],
-) -> list[Any]:
-    """One record's values: a number or a string for each default."""
-    if len(selected):
-        fields = [fields[column] for column in selected if column < len(fields)]
-    if len(fields) != len(defaults):
-        raise ValueError(f"a record has {len(fields)} fields instead of {len(defaults)}: {fields[:10]}")
-    values = []
-    for column, (field, default, dtype) in enumerate(zip(fields, defaults, types)):
-        if field and field != missing:
-            values.append(field if dtype is dtypes.string else parse_number(field, dtype))
-        elif default.size == 1:
-            values.append(default.item())
-        else:
-            raise ValueError(f"field {column} is missing, and it needs exactly one default to stand in")
-    return values
+class Layout(NamedTuple):
+    """How records are written, and what is wanted of them. Each default also gives its column's type."""
+
+    delimiter: bytes
+    has_quotes: bool
+    missing: bytes
+    selected: Sequence[int]
+    defaults: Sequence[np.ndarray]
+
+    def values(self, record: bytes) -> list[Any]:
+        """A number or a string for each default."""
+        fields = split_fields(record, self.delimiter, self.has_quotes)
+        if self.selected:
+            fields = [fields[column] for column in self.selected if column < len(fields)]
+        if len(fields) != len(self.defaults):
+            raise ValueError(f"{record[:80]!r} has {len(fields)} fields instead of {len(self.defaults)}")
+        return list(map(self._value, itertools.count(), fields, self.defaults))
+
+    def _value(self, column: int, field: bytes, default: np.ndarray) -> Any:
+        if field and field != self.missing:
+            return field if default.dtype.hasobject else parse_number(field, dtypes.as_dtype(default.dtype))
+        if default.size != 1:
+            raise ValueError(f"field {column} is missing, and it has no default")
+        return default.item()
+
+
+def read_records(path: str, compression: str, has_quotes: bool) -> Iterator[bytes]:
+    """A file's records. One goes on over several lines while a quote is open."""
+    with lines.opened(path, compression) as file:
+        parts, is_open = [], False
+        for line in io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline=""):
+            parts.append(line)
+            is_open ^= has_quotes and line.count('"') % 2 == 1
+            if not is_open:
+                yield as_data("".join(parts).rstrip("\r\n"))
+                parts.clear()
+    require(not parts, f"{path} ends inside a quoted field")
 
 
 @op(OUT_TYPE=FIELD_TYPES)
@@ -100,16 +118,8 @@ def DecodeCSV(
         all(one.ndim <= 1 and one.size <= 1 for one in record_defaults),
         "a default can hold one value at most",
     )
-    rows = [
-        field_values(
-            split_fields(record, as_data(field_delim), use_quote_delim),
-            record_defaults,
-            OUT_TYPE,
-            as_data(na_value),
-            select_cols,
-        )
-        for record in records.flat
-    ]
+    layout = Layout(as_data(field_delim), use_quote_delim, as_data(na_value), select_cols, record_defaults)
+    rows = [layout.values(record) for record in records.flat]
     return [
         np.array([row[column] for row in rows], dtype.numpy).reshape(records.shape)
         for column, dtype in enumerate(OUT_TYPE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import gzip
 import io
 import zlib
@@ -13,22 +14,25 @@ from tensorglass.formats import files
 from tensorglass.graph.errors import require
 
 
-def opened(path: str, compression: str) -> Any:
-    """A binary file whose `compression` is "", "GZIP" or "ZLIB"."""
+@contextlib.contextmanager
+def opened(filename: files.Path, compression: str) -> Iterator[Any]:
+    """A binary file whose `compression` is "", "GZIP" or "ZLIB". Failures become TensorFlow's errors."""
     require(compression in ("", "GZIP", "ZLIB"), f"the compression type cannot be {compression!r}")
-    if compression == "ZLIB":
-        return io.BytesIO(zlib.decompress(files.read(path)))
-    return gzip.open(path) if compression else open(path, "rb")
+    path = files.local(filename)
+    with files.reporting(path), open(path, "rb") as file:
+        try:
+            if compression == "ZLIB":
+                yield io.BytesIO(zlib.decompress(file.read()))
+            else:
+                yield gzip.GzipFile(fileobj=file) if compression else file
+        except (zlib.error, gzip.BadGzipFile, EOFError) as error:
+            raise files.damaged(path, error) from None
 
 
 def read_lines(filename: files.Path, compression: str = "") -> Iterator[bytes]:
     """Each line, without its end. As in TensorFlow, carriage returns are dropped wherever they stand."""
-    path = files.local(filename)
-    try:
-        with files.reporting(path), opened(path, compression) as file:
-            mark = codecs.BOM_UTF8  # an editor's, and no part of the first word
-            for line in file:
-                yield line.removeprefix(mark).translate(None, b"\r\n")
-                mark = b""
-    except (zlib.error, EOFError) as error:
-        raise files.damaged(path, error) from None
+    with opened(filename, compression) as file:
+        mark = codecs.BOM_UTF8  # an editor's, and no part of the first word
+        for line in file:
+            yield line.removeprefix(mark).translate(None, b"\r\n")
+            mark = b""

@@ -1,0 +1,1 @@
+"""`tf.data`: input pipelines, built from the ops in `ops/data`."""
