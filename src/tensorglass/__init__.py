@@ -7,6 +7,11 @@ from tensorglass.namespaces.lazy import on_first_use
 from tensorglass.ops import catalog as _catalog, core as _core, operators as _operators
 
 if TYPE_CHECKING:
+    from tensorglass.api.data.specs import (
+        SparseTensorSpec as SparseTensorSpec,
+        TensorSpec as TensorSpec,
+        TypeSpec as TypeSpec,
+    )
     from tensorglass.api.eager.mode import (
         disable_eager_execution as disable_eager_execution,
         enable_eager_execution as enable_eager_execution,
@@ -185,6 +190,7 @@ if TYPE_CHECKING:
         bitwise as bitwise,
         compat as compat,
         contrib as contrib,
+        data as data,
         debugging as debugging,
         distributions as distributions,
         dtypes as dtypes,

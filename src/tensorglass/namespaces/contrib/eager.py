@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.data.iterators import EagerIterator as Iterator
+    from tensorglass.api.data.specs import TensorSpec as TensorSpec
     from tensorglass.api.eager.differentiation import (
         gradients_function as gradients_function,
         implicit_gradients as implicit_gradients,

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         model_variable as model_variable,
         variable as variable,
     )
+    from tensorglass.api.data.specs import TensorSpec as TensorSpec
     from tensorglass.api.saving.reading import (
         list_variables as list_variables,
         load_checkpoint as load_checkpoint,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.data.specs import SparseTensorSpec as SparseTensorSpec
     from tensorglass.graph.composite import (
         SparseTensor as SparseTensor,
         SparseTensorValue as SparseTensorValue,
