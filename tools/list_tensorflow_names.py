@@ -1,11 +1,13 @@
-"""Rewrites the list of TensorFlow 1.15's public names. Run it with a Python that has TensorFlow 1.15."""
+"""Rewrites the lists of TensorFlow 1.15's public names and modules. Run it with a Python that has 1.15."""
 
 import inspect
 from pathlib import Path
 
 import tensorflow as tf
 
-TARGET = Path(__file__).parent.parent / "src/tensorglass/namespaces/tensorflow_names.txt"
+PACKAGE = Path(__file__).parent.parent / "src/tensorglass"
+FOLDERS = "core python/ops python/training python/saved_model python/keras contrib/framework contrib/layers contrib/rnn"
+FOLDERS += " contrib/seq2seq contrib/training contrib/tpu"
 MIRRORS = ("tf.compat.v1", "tf.compat.v2")
 FUTURE = ("absolute_import", "division", "print_function")
 
@@ -21,5 +23,18 @@ def rows(path, module):
             yield from rows(f"{path}.{name}", value)
 
 
+def module_rows(root):
+    for folder in sorted(
+        path.parent for top in FOLDERS.split() for path in (root / top).rglob("__init__.py")
+    ):
+        names = [
+            path.stem for path in folder.iterdir() if path.suffix == ".py" or (path / "__init__.py").exists()
+        ]
+        package = ".".join(["tensorflow", *folder.relative_to(root).parts])
+        yield " ".join([package, *sorted(name for name in names if not name.startswith("_"))])
+
+
 if __name__ == "__main__":
-    TARGET.write_text("\n".join(rows("tf", tf)) + "\n")
+    (PACKAGE / "namespaces/tensorflow_names.txt").write_text("\n".join(rows("tf", tf)) + "\n")
+    modules = module_rows(Path(tf.sysconfig.get_lib()))
+    (PACKAGE / "glass/alias/tensorflow_modules.txt").write_text("\n".join(modules) + "\n")

@@ -87,30 +87,26 @@ def test_a_rule_and_an_order_of_ones_own():
 def random_function(generator, weights, depth):
     """A function of some tensors, made of arithmetic, branches and loops."""
 
+    def combine(a, b):
+        kind = generator.choice(["add", "scale", "matmul", "cond", "loop"][: 5 if depth else 3])
+        inner = random_function(generator, weights, depth - 1)
+        if kind == "cond":
+            return tf.cond(tf.reduce_sum(a) > 0, lambda: inner([a, b]), lambda: inner([b]))
+        if kind == "loop":
+            count = generator.randint(0, 3)
+            return tf.while_loop(lambda i, _: i < count, lambda i, x: (i + 1, inner([x, b])), [0, a])[1]
+        return a + b if kind == "add" else tf.tanh(a) * b if kind == "scale" else tf.sin(a @ weights)
+
     def build(values):
-        values = list(values)
         for _ in range(generator.randint(2, 4)):
-            a, b = generator.choice(values), generator.choice(values)
-            kind = generator.choice(["add", "scale", "matmul", "cond", "loop"][: 5 if depth else 3])
-            inner = random_function(generator, weights, depth - 1)
-            if kind == "cond":
-                values.append(tf.cond(tf.reduce_sum(a) > 0, lambda: inner([a, b]), lambda: inner([b])))  # noqa: B023
-            elif kind == "loop":
-                count = generator.randint(0, 3)
-                values.append(
-                    tf.while_loop(lambda i, _: i < count, lambda i, x: (i + 1, inner([x, b])), [0, a])[1]
-                )  # noqa: B023
-            else:
-                values.append(
-                    a + b if kind == "add" else tf.tanh(a) * b if kind == "scale" else tf.sin(a @ weights)
-                )
+            values = [*values, combine(generator.choice(values), generator.choice(values))]
         return values[-1] + values[0]
 
     return build
 
 
 @pytest.mark.parametrize("mode", ["off", "always"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(14, 22))
 def test_random_graphs_on_three_devices_give_the_one_device_results(monkeypatch, seed, mode):
     def train(cpus):
         places = random.Random(seed)
@@ -118,11 +114,11 @@ def test_random_graphs_on_three_devices_give_the_one_device_results(monkeypatch,
             x = tf.placeholder(tf.float64, [2, 2])
             weights = tf.Variable(np.array([[0.5, -1], [0.25, 2]]), use_resource=seed % 2 == 1)
             loss = tf.reduce_mean(
-                tf.tanh(random_function(random.Random(seed), weights, 2)([x, x @ weights]) / 9)
+                tf.tanh(random_function(random.Random(seed), weights, 2)([x @ weights, x + weights]) / 9)
             )
             step, session = (
                 tf.train.MomentumOptimizer(0.1, 0.5).minimize(loss),
-                session_on(cpus, allow_soft_placement=True),
+                session_on(cpus, allow_soft_placement=True, operation_timeout_in_ms=60000),
             )
             session.run(tf.global_variables_initializer())
             losses = [session.run([loss, step], {x: np.eye(2) * sign})[0] for sign in (1, -1, 0.5)]

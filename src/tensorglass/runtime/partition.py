@@ -81,13 +81,14 @@ class _Cutter:
     def _close_loop(self, loop: Loop, outer: Loop | None) -> None:
         """Give each device in a loop a Loop of its own. One with no loop variable is told when to go on."""
         leaders = loop.nodes_of(NEXT_ITERATIONS)
-        for device in [device for device, frame in self.steps if frame is loop]:
+        devices = [device for device, frame in self.steps if frame is loop]
+        for device in devices:
+            self._enter_on(device, loop.enters[0], loop)  # so that every one has an Enter
             if leaders and all(leader.device != device for leader in leaders):
                 told = Edge(self._signal_on(device, leaders[0], loop), 0)
                 self._add("NextIteration", [told], leaders[0], device, self.steps[device, loop])
-        for device in [device for device, frame in self.steps if frame is loop]:
-            enters = [self._enter_on(device, loop.enters[0], loop)]
-            enters += [self.arrived.get((enter, device), enter) for enter in loop.enters[1:]]
+        for device in devices:
+            enters = [self.arrived.get((enter, device), enter) for enter in loop.enters]
             own = Loop(loop.name, None, [enter for enter in enters if enter.device == device])
             own.steps = self.finished(self.steps[device, loop])
             self.steps[device, outer].append(own)

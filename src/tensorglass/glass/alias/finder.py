@@ -18,6 +18,7 @@ from tensorglass.glass.alias.table import ALIASES, sources_of
 from tensorglass.namespaces import lazy
 
 ROOTS = {name.partition(".")[0] for name in ALIASES}
+_ASKED_BY_IMPORT = ("__path__", "__file__", "__cached__")  # of a view that is still being made
 _CHILD_PATH = str(Path(__file__).with_name("child_path"))
 
 
@@ -30,7 +31,7 @@ class View(ModuleType):
             return [name for name in dir(self) if not name.startswith("_") and hasattr(self, name)]
         if not name.startswith("__") and _exists(path):
             return importlib.import_module(path)
-        for module in _modules(sources_of(self.__name__) or _public_source(self.__name__)):
+        for module in () if name in _ASKED_BY_IMPORT else _modules(_sources(self.__name__)):
             if _offers(module, name):
                 setattr(self, name, getattr(module, name))
                 return getattr(module, name)
@@ -39,7 +40,7 @@ class View(ModuleType):
         raise AttributeError(f"tensorglass does not have {path}")
 
     def __dir__(self) -> list[str]:
-        modules = _modules(sources_of(self.__name__) or _public_source(self.__name__))
+        modules = _modules(_sources(self.__name__))
         return sorted({name for module in modules for name in dir(module)} | vars(self).keys())
 
 
@@ -87,7 +88,12 @@ def _public_source(name: str) -> list[str]:
     return [f"tf{dot}{rest}"] if root == "tensorflow" and _namespace(f"tf{dot}{rest}") else []
 
 
+def _sources(name: str) -> list[str]:
+    return sources_of(name) or _public_source(name)
+
+
 def _canonical(name: str) -> str:
+    """The one name of a module that has two."""
     return name.replace("tensorflow.compat.v1", "tensorflow", 1)
 
 
@@ -116,9 +122,7 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 def install() -> None:
     """Put the finder first, here and in the Python processes that this one starts."""
     if not isinstance(sys.modules.get("tensorflow", View("")), View):
-        raise RuntimeError(
-            "the real TensorFlow is imported already; call glass.install() before importing it"
-        )
+        raise RuntimeError("call glass.install() before the real TensorFlow is imported")
     if not any(isinstance(finder, Finder) for finder in sys.meta_path):
         sys.meta_path.insert(0, Finder())
     search_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)

@@ -1,0 +1,55 @@
+"""Small private helpers of TensorFlow's that programs copied from its source import, under its names."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from tensorglass.graph import defaults, nest
+from tensorglass.graph.composite import convert_to_tensor_or_indexed_slices
+from tensorglass.graph.conversion import convert_n_to_tensor, convert_to_tensor
+from tensorglass.graph.shapes import TensorShape
+
+Decorated = TypeVar("Decorated")
+
+internal_convert_to_tensor = convert_to_tensor
+internal_convert_n_to_tensor = convert_n_to_tensor
+internal_convert_to_tensor_or_indexed_slices = convert_to_tensor_or_indexed_slices
+executing_eagerly_outside_functions = in_eager_mode = defaults.executing_eagerly
+_get_graph_from_inputs = defaults.graph_of
+is_sequence = nest.is_nested
+_sequence_like = nest.sequence_like
+uid = itertools.count(1).__next__
+
+
+def in_graph_mode() -> bool:
+    return not defaults.executing_eagerly()
+
+
+def scalar() -> TensorShape:
+    return TensorShape([])
+
+
+def vector(length: Any) -> TensorShape:
+    return TensorShape([length])
+
+
+def matrix(rows: Any, cols: Any) -> TensorShape:
+    return TensorShape([rows, cols])
+
+
+def _documenting(*args: Any, **kwargs: Any) -> Callable[[Decorated], Decorated]:
+    """For decorators that only warn, or list a name in TensorFlow's own manual."""
+    return lambda decorated: decorated
+
+
+deprecated = deprecated_args = deprecated_arg_values = deprecated_endpoints = _documenting
+tf_export = keras_export = _documenting
+
+
+def deprecated_argument_lookup(new_name: str, new_value: Any, old_name: str, old_value: Any) -> Any:
+    """The value of an argument that has two names."""
+    if old_value is not None and new_value is not None:
+        raise ValueError(f"give {new_name} or {old_name}, not both")
+    return new_value if old_value is None else old_value
