@@ -26,11 +26,14 @@ BoundKernel = Callable[..., Sequence[Any]]  # from a node's flat inputs to its f
 def bind(definition: OpDef, attrs: Mapping[str, Any], context: Context) -> BoundKernel:
     signature = definition.signature
     keywords = keywords_for(definition.kernel, attrs, context=context)
-    kernel = functools.partial(definition.kernel, **keywords) if keywords else definition.kernel
+    kernel: Any = functools.partial(definition.kernel, **keywords) if keywords else definition.kernel
     inputs, outputs = signature.inputs, signature.outputs
     output_dtypes = signature.output_dtypes(attrs)
 
-    if [arg.form for arg in outputs] == ["Array"] and all(arg.form == "Array" for arg in inputs):
+    if any(arg.form != "Array" for arg in inputs):
+        kernel = _taking_flat_inputs(kernel, definition, attrs)
+
+    if [arg.form for arg in outputs] == ["Array"]:
         dtype, storage = output_dtypes[0], output_dtypes[0].numpy
 
         def plain(*values: Any) -> Sequence[Any]:
@@ -42,20 +45,35 @@ def bind(definition: OpDef, attrs: Mapping[str, Any], context: Context) -> Bound
         return plain
 
     forms = [arg.form for arg in outputs for _ in range(arg.count(attrs))]
-    locking = definition.writes and attrs.get("use_locking", False)
 
     def general(*values: Any) -> Sequence[Any]:
-        groups = grouped(inputs, values, attrs) if signature.has_input_lists else values
-        arguments = [_argument(arg, value) for arg, value in zip(inputs, groups)]
-        if definition.elementwise and definition.writes:
-            check_same_shapes(inputs, arguments)
-        with _lock_of(values) if locking else contextlib.nullcontext():
-            results = flattened(outputs, kernel(*arguments))
+        results = flattened(outputs, kernel(*values))
         if len(results) != len(forms):
             raise ValueError(f"the kernel gave {len(results)} outputs instead of {len(forms)}")
         return [_output(*output, values) for output in zip(forms, results, output_dtypes)]
 
     return general
+
+
+def _taking_flat_inputs(kernel: Callable[..., Any], definition: OpDef, attrs: Mapping[str, Any]) -> Any:
+    """A kernel whose lists, scalars, references and handles are made from the values on a node's edges."""
+    inputs, has_lists = definition.signature.inputs, definition.signature.has_input_lists
+    special = [(i, arg) for i, arg in enumerate(inputs) if arg.is_object or arg.form in ("Scalar", "Ref")]
+    locking = definition.writes and attrs.get("use_locking", False)
+    is_update = definition.elementwise and definition.writes
+
+    def call(*values: Any) -> Any:
+        arguments = grouped(inputs, values, attrs) if has_lists else list(values)
+        for i, arg in special:
+            arguments[i] = _argument(arg, arguments[i])
+        if is_update:
+            check_same_shapes(inputs, arguments)
+        if not locking:
+            return kernel(*arguments)
+        with _lock_of(values):
+            return kernel(*arguments)
+
+    return call
 
 
 def check_same_shapes(inputs: Sequence[Arg], arrays: Sequence[np.ndarray]) -> None:

@@ -31,6 +31,11 @@ _RUNS_INTERPRETED = 2
 _ITERATIONS_INTERPRETED = 1000
 
 
+# The C library hands large freed blocks back to the system, and then every NumPy temporary starts with page
+# faults. Freeing one block of this size, which is never touched, teaches glibc to keep smaller ones for reuse.
+np.empty(31 * 2**20, np.uint8)
+
+
 def jit_mode() -> str:
     """What TENSORGLASS_JIT asks for."""
     mode = os.environ.get("TENSORGLASS_JIT") or "auto"
@@ -96,7 +101,7 @@ class Executor:
         def iterate(values: Values) -> None:
             nonlocal remaining
             remaining -= 1
-            if remaining < 0 and self.compiler:
+            if (remaining < 0 or self._is_compiled) and self.compiler:
                 self.compiler.body_of(loop, instructions).run(values)
             else:
                 execute(instructions, values)

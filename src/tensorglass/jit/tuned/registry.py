@@ -3,8 +3,8 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from tensorglass.jit import tuned
 from tensorglass.jit.views import View
@@ -12,6 +12,7 @@ from tensorglass.jit.views import View
 # `function(program, *inputs, **attrs)` adds steps to the program and gives the op's outputs. It gives None to
 # decline, as it must if the shapes or attrs are wrong: the reference kernel then runs, and words the error.
 Tuned = Callable[..., View | Sequence[View] | None]
+Attrs = Mapping[str, Any]
 _Function = TypeVar("_Function", bound=Tuned)
 
 _BY_OP: dict[str, Tuned] = {}
@@ -21,7 +22,8 @@ def replaces(*op_types: str) -> Callable[[_Function], _Function]:
     """Registers a function as the compiled form of these ops. It steps aside for an op that is patched.
 
     It gets the op's inputs by position, a list input as a list and a variable as a view to update in place,
-    and those attrs that it names as keywords.
+    and those attrs that it names as keywords. The keywords `attrs` and `definition` bring all the attrs,
+    and the op itself.
     """
 
     def register(function: _Function) -> _Function:

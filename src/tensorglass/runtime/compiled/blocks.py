@@ -23,8 +23,8 @@ from tensorglass.runtime.schedule import Loop, all_nodes
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.compiler import Compiler
 
-# Entering machine code costs about as much as this many small NumPy ops.
-_FEWEST_NODES = 2
+# Entering machine code costs about as much as this many small NumPy ops, or nodes that only pass values on.
+_FEWEST_NODES, _FEWEST_FREE_NODES = 2, 8
 _LEAST_WORK = 20_000
 
 
@@ -36,11 +36,19 @@ class Block:
         self.sites: dict[int, Site] = {}
         tracer = compiler.tracer
         self._traceable = tracer.instructions if loop is None else tracer.bodies[loop]
-        # For each position, the next one from which tracing could get anywhere.
-        self._hopeful = list(range(len(instructions) + 1))
+        # The variant that interprets as far as tracing would be hopeless, for each position at which it is.
+        self._hopeless: dict[int, Variant] = {}
         for position, (step, _, _) in reversed(list(enumerate(instructions))):
             if step in tracer.hopeless:
-                self._hopeful[position] = self._hopeful[position + 1]
+                self._give_up_on(position, "it has no compiled form")
+
+    def _give_up_on(self, position: int, reason: str) -> None:
+        following = self._hopeless.get(position + 1)
+        variant = self._hopeless[position] = Variant(
+            following.stop if following else position + 1, None, reason
+        )
+        while (position := position - 1) in self._hopeless:
+            self._hopeless[position] = variant
 
     def run(self, values: Values, stopwatch: Stopwatch | None = None) -> None:
         """Runs the block from its start."""
@@ -52,8 +60,8 @@ class Block:
 
     def variant_at(self, position: int, values: Values) -> Variant:
         """How to go on from `position` in this run. This is where compiling happens."""
-        if self._hopeful[position] > position:
-            return Variant(self._hopeful[position], None)
+        if variant := self._hopeless.get(position):
+            return variant
         site = self.sites.get(position) or self.sites.setdefault(position, Site())
         if variant := site.find(values):
             return variant
@@ -91,7 +99,7 @@ class Block:
     def _compile(self, site: Site, start: int, values: Values) -> Variant:
         limit = min((position for position in self._fences if position > start), default=None)
         while True:
-            trace, stop, reason = tracing.trace_from(
+            trace, stop, reason, is_hopeless = tracing.trace_from(
                 self.compiler.new_trace(values, site), self._traceable[:limit], start
             )
             wanted = [slot for slot in trace if self._last_reads.get(slot, -1) >= stop]
@@ -100,6 +108,9 @@ class Block:
                 break
             # Something beyond this stretch needs these, so they have to be real objects after all.
             trace.real_containers.update(container.creator for container in escaping)
+        if is_hopeless and stop == start:
+            self._give_up_on(start, reason)
+            return self._hopeless[start]
         stretch = (
             Stretch(trace, wanted) if stop > start and self._is_worth_running(trace, stop - start) else None
         )
@@ -127,7 +138,7 @@ class Block:
             step.work if isinstance(step, Call) else sum(view.size for view in step.writes) for step in steps
         )
         computing = sum(how not in (FOLDED, RULE) for _, how, _ in trace.log)
-        is_little = work < _LEAST_WORK and computing < _FEWEST_NODES and len(trace.log) < 2 * _FEWEST_NODES
+        is_little = work < _LEAST_WORK and computing < _FEWEST_NODES and len(trace.log) < _FEWEST_FREE_NODES
         return self.compiler.is_eager or length == len(self.instructions) or not is_little
 
     def describe(self, path: Sequence[Variant]) -> Iterator[StepDescription]:

@@ -38,7 +38,7 @@ def _output_shapes(node: Node, inputs: list[Any]) -> list[Any]:
 
 
 def _contradicts(kernel: BoundKernel, inputs: list[Any], shapes: list[Any]) -> bool:
-    """Whether the kernel, tried on zeros, breaks its shape rule. Some rules repeat a mistake of TensorFlow's."""
+    """Whether the kernel, tried on zeros, breaks its shape rule. Some rules repeat TensorFlow's slips."""
     try:
         results = kernel(*[np.zeros(x.shape, x.dtype) if type(x) is View else x for x in inputs])
     except Exception:  # Zeros are no input for this op, as for a matrix inverse.

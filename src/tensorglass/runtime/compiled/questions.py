@@ -64,7 +64,6 @@ class Recipe:
 def answer(question: Recipe, values: Sequence[Any], done: dict[Recipe, Any]) -> bytes | None:
     """What a recipe gives, in a form that can be compared. None if it fails, as the run itself then will."""
     try:
-        with np.errstate(all="ignore"):
-            return question.follow(values, done).tobytes()
+        return question.follow(values, done).tobytes()
     except Exception:
         return None

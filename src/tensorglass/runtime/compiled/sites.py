@@ -96,14 +96,18 @@ class Site:
 
     def find(self, values: Values) -> Variant | None:
         """The variant for this run, if there is one."""
-        done: dict[Recipe, Any] = {}
-        for probe, table in self._tables:
-            for variant in table.get(probe.look(values), ()):
-                if not variant.answers or all(
-                    questions.answer(q, values, done) == a for q, a in variant.answers
-                ):
-                    variant.hits += 1
-                    return variant
+        tables = self._tables
+        for entry in tables:
+            probe, table = entry
+            candidates = table.get(probe.look(values))
+            variant = candidates and (
+                _answered(candidates, values) if candidates[0].answers else candidates[0]
+            )
+            if variant:
+                variant.hits += 1
+                if entry is not tables[0] and variant.hits % 16 == 0:  # The usual case should be tried first.
+                    self._tables = [entry, *(other for other in tables if other is not entry)]
+                return variant
         return None
 
     def is_worth_compiling(self, values: Values) -> bool:
@@ -132,6 +136,18 @@ class Site:
         self._patience = variant.patience
         if self._compiled < _EAGER_VARIANTS:
             self._patience = min(self._patience, _EAGER_PATIENCE)
+
+
+@np.errstate(all="ignore")
+def _answered(candidates: list[Variant], values: Values) -> Variant | None:
+    done: dict[Recipe, Any] = {}
+    for variant in candidates:
+        for question, expected in variant.answers:
+            if questions.answer(question, values, done) != expected:
+                break
+        else:
+            return variant
+    return None
 
 
 def patience_for(trace: Trace, stretch: Stretch | None) -> int:

@@ -33,6 +33,10 @@ class Stuck(Exception):
     """Tracing cannot go past this node, so the stretch ends before it. The message says why."""
 
 
+class Hopeless(Stuck):
+    """Stuck, for a reason that will hold in every run."""
+
+
 class Opaque(NamedTuple):
     """A value that compiled code can only hand on, such as a string or a queue: the one in this slot."""
 

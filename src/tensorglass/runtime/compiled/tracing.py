@@ -10,7 +10,7 @@ import numpy as np
 from tensorglass.graph import errors
 from tensorglass.graph.state import Host
 from tensorglass.runtime.compiled.lower import Lowering
-from tensorglass.runtime.compiled.trace import Container, Stuck, Trace
+from tensorglass.runtime.compiled.trace import Container, Hopeless, Stuck, Trace
 from tensorglass.runtime.interpreter import Instruction, Interpreter, Values
 from tensorglass.runtime.nodes import Node, Subgraph
 from tensorglass.runtime.schedule import Loop, Step
@@ -59,7 +59,8 @@ class Traced(NamedTuple):
 
     trace: Trace
     stop: int
-    reason: str
+    reason: str = ""
+    is_hopeless: bool = False
 
 
 def _reason(failure: Exception) -> str:
@@ -83,10 +84,10 @@ def trace_from(trace: Trace, instructions: Sequence[Instruction], start: int) ->
             if slots is not None:
                 trace.clear()
                 trace.update(slots)
-            return Traced(trace, position, _reason(failure))
+            return Traced(trace, position, _reason(failure), isinstance(failure, Hopeless) and slots is None)
         for slot in spent:
             trace.pop(slot, None)
-    return Traced(trace, len(instructions), "")
+    return Traced(trace, len(instructions))
 
 
 def containers_in(values: Values) -> list[Container]:

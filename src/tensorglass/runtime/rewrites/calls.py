@@ -45,7 +45,7 @@ def _body_of(call: Node) -> Subgraph | None:
 
 
 def _spliced(call: Node, body: Subgraph, may_be_skipped: bool) -> list[Node]:
-    """The body's nodes, connected to the call's inputs. The call itself becomes the node that gives the results."""
+    """The body's nodes, connected to the call's inputs. The call becomes the node of the results."""
     for argument, edge in zip(body.feeds, call.inputs):
         argument.definition, argument.attrs = Identity, {"T": argument.dtypes[0]}
         argument.inputs, argument.controls = [edge], call.controls

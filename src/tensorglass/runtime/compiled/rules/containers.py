@@ -15,7 +15,7 @@ from tensorglass.graph.binding import as_value, boxed, dereferenced
 from tensorglass.graph.signature import Arg, flattened, keywords_for
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.rules import copies, traces
-from tensorglass.runtime.compiled.trace import Container, Stuck, Trace
+from tensorglass.runtime.compiled.trace import Container, Hopeless, Stuck, Trace
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
@@ -64,7 +64,7 @@ def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
     value = dereferenced(value)
     if arg.is_object:
         if type(value) is not np.ndarray or not isinstance(value.item(), Container):
-            raise Stuck("its container is used outside this stretch, too")
+            raise Hopeless("its container is used outside this stretch, too")
         return value.item().contents
     if arg.dtype is not None and arg.dtype.is_integer:  # An index, a size or some lengths.
         value = trace.known(value)
@@ -82,7 +82,7 @@ def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
 def use_container(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     node, kernel, signature = op.node, op.node.definition.kernel, op.node.definition.signature
     if node in trace.real_containers:
-        raise Stuck("its container is used outside this stretch, too")
+        raise Hopeless("its container is used outside this stretch, too")
     arguments = [_argument(trace, arg, value) for arg, value in zip(signature.inputs, inputs)]
     results = flattened(signature.outputs, kernel(*arguments, **keywords_for(kernel, node.attrs)))
     # A TensorArray's gradient is part of it, so if either has to be real then both do.
