@@ -1,4 +1,4 @@
-"""Assertions. Each fails while the graph is built if it can, and otherwise gives an op that fails in the run."""
+"""Assertions. Each fails while the graph is built if it can, or else gives an op that fails in the run."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ def _direct(function: Function) -> Function:
 
 
 def _binary(name: str, function: Function) -> tuple[Function, Function]:
-    """`x op y` and its reflection. Both build a node called `name`; a plain number takes the other's dtype."""
+    """`x op y` and its reflection. Both build a node called `name`. A number takes the tensor's dtype."""
 
     def forward(operand: Operand, y: TensorLike) -> Any:
         if isinstance(y, SparseTensor):
@@ -53,7 +53,7 @@ def _plus(x: Tensor, y: Tensor, name: str) -> Tensor:
     return (arithmetic.Add if x.dtype.base_dtype is dtypes.string else arithmetic.AddV2)(x, y, name)
 
 
-def _subscript(operand: Operand, key: Any) -> Tensor:
+def _subscript(operand: TensorLike, key: Any) -> Tensor:
     return slicing.getitem(operand, key)
 
 
@@ -90,8 +90,8 @@ def _sparse_over(sparse: SparseTensor, dense: TensorLike) -> SparseTensor:
     return divide(sparse, dense)
 
 
-SparseTensor.__mul__ = SparseTensor.__rmul__ = _sparse_times  # type: ignore[attr-defined]
-SparseTensor.__truediv__ = _sparse_over  # type: ignore[attr-defined]
+SparseTensor.__mul__ = SparseTensor.__rmul__ = _sparse_times  # type: ignore[operator, attr-defined]
+SparseTensor.__truediv__ = _sparse_over  # type: ignore[operator]
 
 # Gradients may be IndexedSlices, which any operator or op then takes as the dense tensor that they stand for.
 register_tensor_conversion_function(IndexedSlices, segments.slices_as_tensor)

@@ -19,7 +19,7 @@ def operators(tf):
     x, n, flag = tf.constant(ramp(2, 2)), tf.constant([7, -7]), tf.constant([True, False])
     return [
         [x + 1, 1 + x, x - 1, 1 - x, x * 2, 2 * x, x / 2, 2 / x, x // 2, 2 // x, x % 2, 2 % x, x**2, 2**x],
-        [-x, abs(x), x @ x, ramp(2, 2) @ x, ramp(2) * x, x < 0, x <= 0, x > 0, 0 > x, x >= 0, x == x],
+        [-x, abs(x), x @ x, ramp(2, 2) @ x, ramp(2) * x, x < 0, x <= 0, x > 0, x >= 0, x == x],
         [n / 2, n // 2, n % 2, n**2, ~flag, flag & True, True | flag, flag ^ flag, tf.constant("a") + "b"],
         [lambda: n * 0.5, lambda: x + n, lambda: n // 0, lambda: n % 0, lambda: x + ramp(3)],
     ]

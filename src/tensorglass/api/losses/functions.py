@@ -219,7 +219,7 @@ def mean_pairwise_squared_error(
     scope: str | None = None,
     loss_collection: str | None = GraphKeys.LOSSES,
 ) -> Tensor:
-    """The mean squared difference between the errors of each pair of an example's elements, summed over examples."""
+    """The mean squared difference between pairs of an example's errors, summed over the examples."""
     with defaults.name_scope(scope, "mean_pairwise_squared_error", [predictions, labels, weights]):
         labels, predictions = _as_floats(labels, predictions)
         errors, weights = predictions - labels, casts.cast(weights, dtypes.float32)

@@ -78,7 +78,7 @@ def mean_iou(
     updates_collections: Collections = None,
     name: str | None = None,
 ) -> Metric:
-    """Intersection over union, averaged over the classes that have occurred. The update gives the confusion matrix."""
+    """Intersection over union, averaged over the classes seen. The update gives the confusion matrix."""
     with metric_scope(name, "mean_iou", predictions, labels, weights):
         total = accumulator("total_confusion_matrix", [num_classes, num_classes], dtypes.float64)
         labels, predictions, weights = _flattened(labels, predictions, weights)

@@ -36,7 +36,7 @@ def _from_counts(
     thresholds: Sequence[float],
     prefix: str = "",
 ) -> Metric:
-    """The metric that is `formula` of the outcomes' counts, each a vector with one entry for each threshold."""
+    """The metric that is `formula` of the outcomes' counts, which have one entry for each threshold."""
     predictions = casts.cast(predictions, dtypes.float32)
     message = "predictions must be in [0, 1]"
     bounds = [
@@ -173,7 +173,7 @@ def sensitivity_at_specificity(
     updates_collections: Collections = None,
     name: str | None = None,
 ) -> Metric:
-    """The recall of true labels, at the first threshold whose recall of false ones is nearest to `specificity`."""
+    """The recall of true labels, at the first threshold where that of false ones is nearest the target."""
     require(0 <= specificity <= 1, "specificity must be from 0 to 1")
 
     def formula(tp: Any, fn: Any, tn: Any, fp: Any) -> Tensor:
@@ -200,7 +200,7 @@ def specificity_at_sensitivity(
     updates_collections: Collections = None,
     name: str | None = None,
 ) -> Metric:
-    """The recall of false labels, at the last threshold whose recall of true ones is nearest to `sensitivity`."""
+    """The recall of false labels, at the last threshold where that of true ones is nearest the target."""
     require(0 <= sensitivity <= 1, "sensitivity must be from 0 to 1")
 
     def formula(tp: Any, fn: Any, tn: Any, fp: Any) -> Tensor:
@@ -237,7 +237,7 @@ def auc(
     summation_method: str = "trapezoidal",
     thresholds: Sequence[float] | None = None,
 ) -> Metric:
-    """The area under the curve of recall against false alarms ("ROC"), or of precision against recall ("PR")."""
+    """The area under recall against false alarms ("ROC"), or of precision against recall ("PR")."""
     require(curve in ("ROC", "PR"), f"curve is 'ROC' or 'PR', not {curve!r}")
     require(
         summation_method in _STRIP_HEIGHTS, f"summation_method must be one of {', '.join(_STRIP_HEIGHTS)}"
@@ -260,7 +260,7 @@ def auc(
 
 
 def _interpolated_area(tp: Any, fn: Any, fp: Any) -> Tensor:
-    """Between thresholds it is the counts that vary linearly, not the precision (Davis and Goadrich, 2006)."""
+    """Between thresholds the counts vary linearly, not the precision (Davis and Goadrich, 2006)."""
     predicted = tp + fp
     gain, (more, fewer) = tp[:-1] - tp[1:], (predicted[:-1], predicted[1:])
     slope = arithmetic.div_no_nan(gain, more - fewer)

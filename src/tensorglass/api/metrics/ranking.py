@@ -64,7 +64,7 @@ def _hit_rate(
     weights: TensorLike,
     scope: str,
 ) -> Metric:
-    """The share of the chosen classes that are labels or, for false negatives, of the labels that were chosen."""
+    """The share of the chosen classes that are labels or, for false negatives, the other way round."""
     chosen = casts.cast(chosen, dtypes.int64)
     sides = [(chosen, filling.ones_like(chosen, dtypes.bool)), _label_rows(labels, chosen)]
     (judged, is_judged), (others, is_real) = sides if miss == "false_positive" else sides[::-1]

@@ -55,7 +55,8 @@ def _places(shape: Sizes, k: np.ndarray, align: str) -> tuple[Any, Any]:
 def _matrix_sizes(packed: Sizes, k: np.ndarray, rows: int, columns: int) -> Sizes:
     """A size given as -1 is the least that fits; if both are, the matrices are square."""
     low, high = _offsets(k)
-    batch = dims.at_least(packed, 1 if low == high else 2) and packed[: -1 if low == high else -2]
+    dims.at_least(packed, 1 if low == high else 2)
+    batch = packed[: -1 if low == high else -2]
     if packed[-1] is None:
         return (*batch, *(None if size == -1 else size for size in (rows, columns)))
     least = packed[-1] - min(high, 0), packed[-1] + max(low, 0)

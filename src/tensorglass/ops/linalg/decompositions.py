@@ -220,6 +220,6 @@ def _svd_gradient(op: Operation, s_grad: Tensor, u_grad: Tensor, v_grad: Tensor)
 
 
 def _thin(basis: Tensor, grad: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The first vectors of a basis, and their gradient with that of the rest, which turn to stay orthogonal."""
+    """The first vectors of a basis, and their gradient. The rest add to it, as they must stay orthogonal."""
     first, rest = basis[..., :count], basis[..., count:]
     return first, grad[..., :count] - rest @ matmul(grad[..., count:], first, adjoint_a=True)

@@ -24,7 +24,8 @@ from tensorglass.ops.math import arithmetic, reductions
 @op(T=NUMBERS)
 def Diag(diagonal: Array[T]) -> Array[T]:
     """A tensor of twice the rank, with `diagonal[i]` at `[*i, *i]` and zeros elsewhere."""
-    return np.diag(diagonal.ravel()).reshape(dims.at_least(diagonal.shape, 1) * 2)
+    dims.at_least(diagonal.shape, 1)
+    return np.diag(diagonal.ravel()).reshape(diagonal.shape * 2)
 
 
 diag = Diag.function
@@ -65,7 +66,7 @@ def _diag_part_gradient(op: Operation, grad: Tensor) -> Tensor:
     return Diag(grad)
 
 
-# The main diagonals of matrices. TensorFlow 1.15 accepts other diagonals here and silently gives the main one;
+# The main diagonals of matrices. TensorFlow 1.15 accepts offsets here and ignores them;
 # we give the ones asked for, as its documentation promises.
 
 
@@ -219,7 +220,7 @@ def eye(
 
 @op(Tindex=INDICES.defaulting(dtypes.int64), outputs="band", shape=same_shape)
 def MatrixBandPart(input: Array[T], num_lower: Scalar[Tindex], num_upper: Scalar[Tindex]) -> Array[T]:
-    """Keeps so many diagonals below and above the main one, or all for a negative number, and zeroes the rest."""
+    """Zeroes all but so many diagonals below and above the main one. A negative number keeps all."""
     dims.at_least(input.shape, 2)
     rows, columns = input.shape[-2:]
     require(num_lower <= rows and num_upper <= columns, f"the band is wider than a {rows}x{columns} matrix")

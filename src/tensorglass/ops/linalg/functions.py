@@ -57,7 +57,7 @@ sqrtm = MatrixSquareRoot.function
 @MatrixExponential.gradient
 @MatrixSquareRoot.gradient
 def _matrix_function_gradient(op: Operation, grad: Tensor) -> Tensor:
-    """f([[A, E], [0, A]]) holds f's derivative along E at its top right (Higham, "Functions of Matrices", 3.16)."""
+    """f([[A, E], [0, A]]) holds f's derivative along E at its top right (Mathias, 1996)."""
     a = matrices.adjoint(op.inputs[0])
     blocks = joining.concat(
         [joining.concat([a, grad], -1), joining.concat([filling.zeros_like(a), a], -1)], -2

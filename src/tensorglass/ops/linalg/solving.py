@@ -205,7 +205,7 @@ def _least_squares_shape(matrix: Tensor, rhs: Tensor, l2_regularizer: Tensor) ->
 
 @MatrixSolveLs.gradient
 def _least_squares_gradient(op: Operation, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-    """Differentiates the normal equations, of the columns for a tall matrix and of the rows for a wide one."""
+    """Differentiates the normal equations, of a tall matrix's columns or of a wide one's rows."""
     from tensorglass.ops.control.cond import smart_cond
 
     if not op.attrs["fast"]:

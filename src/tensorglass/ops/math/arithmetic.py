@@ -28,7 +28,7 @@ from tensorglass.graph.notation import (
     Types,
 )
 from tensorglass.graph.operation import Operation
-from tensorglass.graph.registry import OpDef, elementwise_op, not_differentiable
+from tensorglass.graph.registry import OpDef, elementwise_op, not_differentiable, op
 from tensorglass.graph.shapes import as_dims
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops import core
@@ -140,9 +140,10 @@ def accumulate_n(
     return AccumulateNV2(terms, shape, name) if len(terms) > 1 else add_n(terms, name)
 
 
-@elementwise_op(T=NUMBERS, outputs="sum", variant_of=AddN)
+@op(T=NUMBERS, outputs="sum", variant_of=AddN)
 def AccumulateNV2(inputs: Arrays[T, N], *, shape: Dims) -> Array[T]:
     """AddN, with the shape as an attr."""
+    dims.merge(shape, inputs[0].shape)
     return AddN.kernel(inputs)
 
 
@@ -284,7 +285,7 @@ def Div(x: Array[T], y: Array[T]) -> Array[T]:
     return RealDiv.kernel(x, y)
 
 
-@elementwise_op(T=_PLAIN, outputs="z")
+@elementwise_op(T=REALS, outputs="z")
 def TruncateDiv(x: Array[T], y: Array[T]) -> Array[T]:
     """x / y, rounded towards zero."""
     quotient = RealDiv.kernel(x, y)
@@ -313,7 +314,7 @@ def _quotient_gradient(op: Operation, grad: Tensor) -> Pair:
     return to_x(over(grad, y)), to_y(grad * over(over(-x, y), y))
 
 
-@elementwise_op(T=_PLAIN, outputs="z")
+@elementwise_op(T=REALS, outputs="z")
 def FloorDiv(x: Array[T], y: Array[T]) -> Array[T]:
     """x / y, rounded down."""
     return x // y if _is_integer_division(x, y) else np.floor(x / y)
@@ -399,8 +400,8 @@ def InvGrad(y: Array[T], dy: Array[T]) -> Array[T]:
 @InvGrad.gradient
 def _reciprocal_grad_gradient(op: Operation, grad: Tensor) -> Pair:
     with defaults.control_dependencies([grad]):
-        y, dy = map(casts.conj, op.inputs)
-        return grad * -2.0 * dy * y, ReciprocalGrad(y, grad)
+        y, dy = casts.conj(op.inputs[0]), op.inputs[1]
+        return casts.conj(grad) * -2.0 * dy * y, ReciprocalGrad(y, grad)
 
 
 # Powers and roots
@@ -500,8 +501,8 @@ def RsqrtGrad(y: Array[T], dy: Array[T]) -> Array[T]:
 @RsqrtGrad.gradient
 def _rsqrt_grad_gradient(op: Operation, grad: Tensor) -> Pair:
     with defaults.control_dependencies([grad]):
-        y, dy = map(casts.conj, op.inputs)
-        return -1.5 * grad * dy * Square(y), RsqrtGrad(y, grad)
+        y, dy = casts.conj(op.inputs[0]), op.inputs[1]
+        return -1.5 * casts.conj(grad) * dy * Square(y), RsqrtGrad(y, grad)
 
 
 # Signs

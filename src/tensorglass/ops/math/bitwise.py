@@ -76,7 +76,7 @@ def _packed_shape(input: Dims, threshold: Dims) -> Dims:
 
 @op(T=REALS | Types(dtypes.bool))
 def CompareAndBitpack(input: Array[T], threshold: Array[T]) -> Array[uint8]:
-    """input > threshold, eight results to a byte, the first in the highest bit. Booleans are packed as they are."""
+    """input > threshold, eight to a byte from the highest bit. Booleans are packed as they are."""
     _packed_shape(input.shape, threshold.shape)
     return np.packbits(input if input.dtype == bool else input > threshold, axis=-1)
 

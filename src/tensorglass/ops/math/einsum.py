@@ -75,8 +75,8 @@ def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tenso
             from tensorglass.ops.linalg import diagonals
 
             return diagonals.trace(tensors[0])
-        for term in [*labels, output]:
-            require(len(set(term)) == len(term), f"einsum cannot take the same axis twice, as in '{term}'")
+        for word in [*labels, output]:
+            require(len(set(word)) == len(word), f"einsum cannot take the same axis twice, as in '{word}'")
         terms = list(map(_Term, tensors, labels))
         uses = collections.Counter("".join(labels))
         result = terms[0]
@@ -137,7 +137,7 @@ def _einsum_shape(inputs: list[Tensor], *, equation: str) -> Dims:
     if any(tensor.dims is None for tensor in inputs):
         return None
     labels, output = _parse(equation, [tensor.dims for tensor in inputs])
-    sizes = collections.defaultdict(list)
+    sizes: dict[str, list[Dims]] = collections.defaultdict(list)
     for term, tensor in zip(labels, inputs):
         for label, size in zip(term, tensor.dims or ()):
             sizes[label].append((size,))

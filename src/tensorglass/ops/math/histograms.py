@@ -98,7 +98,7 @@ def histogram_fixed_width_bins(
     dtype: DType = dtypes.int32,
     name: str | None = None,
 ) -> Tensor:
-    """The bin that `histogram_fixed_width` puts each value in. As in 1.15, it is int32 whatever `dtype` says."""
+    """Each value's bin in `histogram_fixed_width`. As in 1.15, it is int32 whatever `dtype` says."""
     with defaults.name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         values, value_range = convert(values, name="values"), convert(value_range, name="value_range")
         fraction = (values - value_range[0]) / (value_range[1] - value_range[0])

@@ -68,9 +68,12 @@ _REDUCTION: dict[str, typing.Any] = {
 }
 
 
-def _accumulator(dtype: np.dtype) -> np.dtype:
-    """16-bit floats are added up in float32."""
-    return np.dtype(np.float32) if dtype.itemsize == 2 and dtype.kind not in "iu" else dtype
+def _fold(
+    combine: typing.Any, x: np.ndarray, indices: np.ndarray, keep_dims: bool, **options: float
+) -> typing.Any:
+    """Reduce with a ufunc. 16-bit floats are accumulated in float32."""
+    dtype = np.float32 if x.itemsize == 2 and x.dtype.kind not in "iu" else x.dtype
+    return combine.reduce(x, normalized_axes(indices, x.ndim), dtype, keepdims=keep_dims, **options)
 
 
 def extreme_values(dtype: np.dtype) -> tuple[float, float]:
@@ -110,8 +113,7 @@ def reduce_sum(
 @op(T=NUMBERS, **_REDUCTION)
 def Sum(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The sum along the given axes."""
-    axes = normalized_axes(reduction_indices, input.ndim)
-    return np.add.reduce(input, axes, _accumulator(input.dtype), keepdims=keep_dims)
+    return _fold(np.add, input, reduction_indices, keep_dims)
 
 
 @Sum.gradient
@@ -159,12 +161,11 @@ def reduce_mean(
 @op(T=NUMBERS, **_REDUCTION)
 def Mean(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The mean along the given axes. That of integers is rounded towards zero."""
-    axes = normalized_axes(reduction_indices, input.ndim)
-    count = math.prod([input.shape[axis] for axis in axes])
+    count = math.prod([input.shape[axis] for axis in normalized_axes(reduction_indices, input.ndim)])
     if input.dtype.kind in "iu":
-        total = np.add.reduce(input, axes, keepdims=keep_dims)
+        total = _fold(np.add, input.astype(input.dtype.kind + "8"), reduction_indices, keep_dims)
         return np.sign(total) * (np.abs(total) // max(count, 1))
-    return np.add.reduce(input, axes, _accumulator(input.dtype), keepdims=keep_dims) / count
+    return _fold(np.add, input, reduction_indices, keep_dims) / count
 
 
 @Mean.gradient
@@ -210,8 +211,7 @@ def EuclideanNorm(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims:
     axes = normalized_axes(reduction_indices, input.ndim)
     if all(input.shape[axis] == 1 for axis in axes):  # TensorFlow then leaves the values as they are
         return input.copy() if keep_dims else input.squeeze(axes).copy()
-    squares = input * casts.conjugated(input)
-    return np.sqrt(np.add.reduce(squares, axes, _accumulator(input.dtype), keepdims=keep_dims))
+    return np.sqrt(_fold(np.add, input * casts.conjugated(input), reduction_indices, keep_dims))
 
 
 not_differentiable(EuclideanNorm)
@@ -276,9 +276,7 @@ def reduce_prod(
 @op(T=NUMBERS, **_REDUCTION)
 def Prod(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The product along the given axes."""
-    return np.multiply.reduce(
-        input, normalized_axes(reduction_indices, input.ndim), input.dtype, keepdims=keep_dims
-    )
+    return _fold(np.multiply, input, reduction_indices, keep_dims)
 
 
 @Prod.gradient
@@ -324,8 +322,7 @@ def reduce_max(
 @op(T=NUMBERS, **_REDUCTION)
 def Max(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The greatest element along the given axes."""
-    axes = normalized_axes(reduction_indices, input.ndim)
-    return np.maximum.reduce(input, axes, keepdims=keep_dims, initial=extreme_values(input.dtype)[0])
+    return _fold(np.maximum, input, reduction_indices, keep_dims, initial=extreme_values(input.dtype)[0])
 
 
 def reduce_min(
@@ -343,8 +340,7 @@ def reduce_min(
 @op(T=NUMBERS, **_REDUCTION)
 def Min(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The least element along the given axes."""
-    axes = normalized_axes(reduction_indices, input.ndim)
-    return np.minimum.reduce(input, axes, keepdims=keep_dims, initial=extreme_values(input.dtype)[1])
+    return _fold(np.minimum, input, reduction_indices, keep_dims, initial=extreme_values(input.dtype)[1])
 
 
 @Max.gradient

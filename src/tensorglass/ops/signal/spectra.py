@@ -52,7 +52,7 @@ def inverse_stft(
     window_fn: Window | None = frames.hann_window,
     name: str | None = None,
 ) -> Tensor:
-    """The signal made by turning each spectrum back into a frame, windowing it, and overlapping the frames."""
+    """The signal made by turning each spectrum back into a windowed frame, and overlapping the frames."""
     with defaults.name_scope(name, "inverse_stft", [stfts]):
         length = frames.as_size(frame_length, "frame_length")
         framed = fourier.fitted(fourier.irfft(stfts, [_fft_length(fft_length, length)]), [length], 1)
