@@ -10,7 +10,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tensorglass.runtime.nodes import Subgraph
-from tensorglass.runtime.rewrites import algebra, calls, constants, editing, restoring
+from tensorglass.runtime.rewrites import (
+    algebra,
+    calls,
+    constants,
+    convolutions,
+    editing,
+    quantized,
+    restoring,
+    sparse_gradients,
+)
 
 
 class Rewrite(NamedTuple):
@@ -25,9 +34,12 @@ RULES: list[Callable[[Subgraph], list[str]]] = [
     restoring.restore_in_place,
     restoring.save_in_place,
     calls.inline_function_calls,
+    quantized.multiply_levels_as_floats,
     constants.fold_constants,
     algebra.share_common_subexpressions,
     algebra.fold_transposes_into_matmul,
+    convolutions.fold_batch_norm,
+    convolutions.dilate_convolutions,
 ]
 
 

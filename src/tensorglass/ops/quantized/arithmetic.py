@@ -85,9 +85,10 @@ class Grid(NamedTuple):
 
     def clipped(self, levels: np.ndarray) -> np.ndarray:
         """Whole numbers in the grid's type; those beyond it become its limits."""
-        if self.levels.bits == 32:  # float32 cannot hold the largest level
-            levels = levels.astype(np.float64)
-        return np.clip(levels, self.levels.min, self.levels.max).astype(self.levels.dtype)
+        highest = self.levels.max
+        if self.levels.bits == 32 and levels.dtype == np.float32:  # which would round that up, to overflow
+            highest -= 127
+        return np.clip(levels, self.levels.min, highest).astype(self.levels.dtype)
 
     def recode(self, levels: np.ndarray, onto: "Grid") -> np.ndarray:
         """The same numbers on another grid. From 32 bits to 8, the arithmetic has 16 binary places."""
