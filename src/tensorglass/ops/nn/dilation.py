@@ -40,7 +40,7 @@ class Dilated:
         known = constant_value(rate)
         if known is not None and (known < 1).any():
             raise ValueError("dilation_rate must be positive")
-        self.rate = rate if known is None else known
+        self.rate_tensor, self.rate = rate, rate if known is None else known
         self.padding, self.base_paddings = padding, None
         self.is_plain = known is not None and (known == 1).all()
         if self.is_plain or padding == "VALID":
@@ -64,7 +64,7 @@ class Dilated:
             whole = shaping.shape(input)
             sizes = joining.stack([whole[axis] for axis in self.axes])
         base = np.zeros((self.rank, 2), np.int32) if self.base_paddings is None else self.base_paddings
-        paddings, crops = blocks.required_space_to_batch_paddings(sizes, self.rate, base)
+        paddings, crops = blocks.required_space_to_batch_paddings(sizes, self.rate_tensor, base)
         block, paddings, crops = self._spread(self.rate, 1), self._spread(paddings, 0), self._spread(crops, 0)
         result = op(blocks.space_to_batch_nd(input, block, paddings), "VALID")
         return blocks.batch_to_space_nd(result, block, crops)

@@ -183,7 +183,7 @@ def safe_embedding_lookup_sparse(
         sizes = sparse_ids.dense_shape
         rank = dims.size(sizes.dims, 0) or shaping.size(sizes)
         rows = reductions.reduce_prod(slicing.slice(sizes, [0], [rank - 1]))
-        ids = rearranging.reshape(sparse_ids, [rows, gathering.gather(sizes, rank - 1)])
+        ids = rearranging.sparse_reshape(sparse_ids, [rows, gathering.gather(sizes, rank - 1)])
         weights = (
             None
             if sparse_weights is None

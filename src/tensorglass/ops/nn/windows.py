@@ -72,7 +72,7 @@ class Window(NamedTuple):
 
     @classmethod
     def of(cls, attrs: Mapping[str, Any], filter_shape: Sizes | None = None) -> Window:
-        """The window of a node: of a pooling node, or of one that slides a filter of this shape."""
+        """The window of a pooling node, or of one that slides a filter of this shape."""
         shared = {
             name: attrs[name]
             for name in ("strides", "padding", "data_format", "explicit_paddings")
@@ -149,7 +149,7 @@ class Window(NamedTuple):
         return np.moveaxis(x, -1, 1) if self.channels_first else x
 
     def canvas(self, shape: Sizes, dtype: Any, fill: Any = 0) -> tuple[np.ndarray, np.ndarray]:
-        """A new array with room for an input of this shape and its padding, and a view of the input's part."""
+        """A new array for an input of this shape and its padding, and a view of the inner part."""
         batch, *sizes, channels = shape
         pads = self.pads(tuple(sizes))
         whole = np.full((batch, *[size + sum(pad) for size, pad in zip(sizes, pads)], channels), fill, dtype)

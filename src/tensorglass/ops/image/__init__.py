@@ -1,0 +1,1 @@
+"""Images: resizing, cropping, colour, boxes, quality measures and file formats."""
