@@ -199,6 +199,7 @@ if TYPE_CHECKING:
         flags as flags,
         gfile as gfile,
         graph_util as graph_util,
+        image as image,
         initializers as initializers,
         io as io,
         keras as keras,
@@ -361,6 +362,11 @@ if TYPE_CHECKING:
         placeholder_with_default as placeholder_with_default,
         stop_gradient as stop_gradient,
     )
+    from tensorglass.ops.image.crops import (
+        extract_image_patches as extract_image_patches,
+        extract_volume_patches as extract_volume_patches,
+    )
+    from tensorglass.ops.image.geometry import random_crop as random_crop
     from tensorglass.ops.io.printing import print_and_pass as Print, print_values as print
     from tensorglass.ops.io.whole_files import (
         matching_files as matching_files,

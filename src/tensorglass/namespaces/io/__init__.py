@@ -13,6 +13,17 @@ if TYPE_CHECKING:
     )
     from tensorglass.api.saving.graph_util import write_graph as write_graph
     from tensorglass.namespaces.io import gfile as gfile
+    from tensorglass.ops.image.codecs import (
+        decode_and_crop_jpeg as decode_and_crop_jpeg,
+        decode_bmp as decode_bmp,
+        decode_gif as decode_gif,
+        decode_image as decode_image,
+        decode_jpeg as decode_jpeg,
+        decode_png as decode_png,
+        encode_jpeg as encode_jpeg,
+        extract_jpeg_shape as extract_jpeg_shape,
+        is_jpeg as is_jpeg,
+    )
     from tensorglass.ops.io.whole_files import (
         match_filenames_once as match_filenames_once,
         matching_files as matching_files,

@@ -87,6 +87,11 @@ if TYPE_CHECKING:
         placeholder_with_default as placeholder_with_default,
         stop_gradient as stop_gradient,
     )
+    from tensorglass.ops.image.crops import (
+        extract_image_patches as extract_image_patches,
+        extract_patches as extract_image_patches_v2,
+        extract_volume_patches as extract_volume_patches,
+    )
     from tensorglass.ops.linalg.diagonals import (
         diag as diag,
         diag_part as diag_part,

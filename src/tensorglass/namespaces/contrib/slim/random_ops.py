@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.ops.image.geometry import random_crop as random_crop
     from tensorglass.ops.random.rejection import (
         random_gamma as random_gamma,
         random_poisson as random_poisson,
