@@ -6,8 +6,8 @@ from pathlib import Path
 import tensorflow as tf
 
 PACKAGE = Path(__file__).parent.parent / "src/tensorglass"
-FOLDERS = "core python/ops python/training python/saved_model python/keras contrib/framework contrib/layers contrib/rnn"
-FOLDERS += " contrib/seq2seq contrib/training contrib/tpu"
+FOLDERS = "core python/ops python/training python/saved_model python/keras contrib/framework contrib/layers"
+FOLDERS += " contrib/rnn contrib/seq2seq contrib/training contrib/tpu"
 MIRRORS = ("tf.compat.v1", "tf.compat.v2")
 FUTURE = ("absolute_import", "division", "print_function")
 

@@ -12,6 +12,6 @@ def cli(tmp_path):
         for name, content in (files or {}).items():
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         command = [sys.executable, "-m", "tensorglass", *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
 
     return run

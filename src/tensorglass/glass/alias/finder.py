@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.abc
+import inspect
 import os
 import pkgutil
 import sys
@@ -18,7 +19,6 @@ from tensorglass.glass.alias.table import ALIASES, sources_of
 from tensorglass.namespaces import lazy
 
 ROOTS = {name.partition(".")[0] for name in ALIASES}
-_ASKED_BY_IMPORT = ("__path__", "__file__", "__cached__")  # of a view that is still being made
 _CHILD_PATH = str(Path(__file__).with_name("child_path"))
 
 
@@ -31,7 +31,8 @@ class View(ModuleType):
             return [name for name in dir(self) if not name.startswith("_") and hasattr(self, name)]
         if not name.startswith("__") and _exists(path):
             return importlib.import_module(path)
-        for module in () if name in _ASKED_BY_IMPORT else _modules(_sources(self.__name__)):
+        is_special = name.startswith("__") and not name.endswith("version__")  # import asks for these
+        for module in _modules([] if is_special else _sources(self.__name__)):
             if _offers(module, name):
                 setattr(self, name, getattr(module, name))
                 return getattr(module, name)
@@ -40,21 +41,15 @@ class View(ModuleType):
         raise AttributeError(f"tensorglass does not have {path}")
 
     def __dir__(self) -> list[str]:
-        modules = _modules(_sources(self.__name__))
+        modules = _modules(_sources(self.__name__)[:1])  # the others are only there to fall back on
         return sorted({name for module in modules for name in dir(module)} | vars(self).keys())
 
 
 def _offers(module: ModuleType, name: str) -> bool:
     """Whether the name is the module's to give, rather than a module that it happens to import."""
-    if module is tensorglass and name not in lazy.exports("tensorglass"):
-        return name.endswith("version__") and name in vars(module)
-    if (name.startswith("__") and module is not tensorglass) or not hasattr(module, name):
-        return False
-    return (
-        "namespaces" in module.__name__
-        or module is tensorglass
-        or not isinstance(getattr(module, name), ModuleType)
-    )
+    if module is tensorglass:
+        return name == "__version__" or name in lazy.exports("tensorglass")
+    return hasattr(module, name) and not inspect.ismodule(getattr(module, name))
 
 
 def _modules(sources: Sequence[str]) -> Iterator[ModuleType]:
@@ -125,6 +120,7 @@ def install() -> None:
         raise RuntimeError("call glass.install() before the real TensorFlow is imported")
     if not any(isinstance(finder, Finder) for finder in sys.meta_path):
         sys.meta_path.insert(0, Finder())
+        sys.path.insert(1, _CHILD_PATH)  # multiprocessing hands its children this list, not the variable
     search_path = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     if _CHILD_PATH not in search_path:
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_CHILD_PATH, *search_path]))
