@@ -31,7 +31,5 @@ for use_resource in (False, True):
         stock = seconds(session, step)
         with glass.patch("ApplyAdadelta", clipped_adadelta):
             patched = seconds(session, step)
-    kind = "resource" if use_resource else "reference"
-    print(
-        f"{kind} variables: built-in {stock * 1e3:.2f} ms, patched {patched * 1e3:.2f} ms, ratio {stock / patched:.2f}"
-    )
+    print("resource" if use_resource else "reference", "variables:", end=" ")
+    print(f"built-in {stock * 1e3:.2f} ms, patched {patched * 1e3:.2f} ms, ratio {stock / patched:.2f}")

@@ -1,4 +1,4 @@
-"""A placement rule of one's own: time each op once, then give each to the device with the least work so far."""
+"""A placement rule of one's own: time each op once, then give it to the device with the least work."""
 
 import collections
 

@@ -121,7 +121,8 @@ def browser(tmp_path):
 
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags = "headless disable-gpu disable-quic no-first-run"
+    flags += " disable-background-networking disable-component-update"
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     for flag in [
         *flags.split(),

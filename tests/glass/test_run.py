@@ -59,7 +59,7 @@ if __name__ == "__main__":
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         print(pool.map(version, [0]), flush=True)
     subprocess.run([sys.executable, "-c", "import tensorflow as t, numpy; print(t.VERSION, numpy.float(1))"])
-    tf.lite.TFLiteConverter
+    tf.lite
 """
 
 

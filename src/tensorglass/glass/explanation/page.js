@@ -2,7 +2,7 @@
 "use strict";
 
 const { fetches, nodes, steps, kernels } = JSON.parse(document.getElementById("data").textContent);
-const [WIDTH, HEIGHT, GAP_X, GAP_Y, PER_ROW] = [136, 38, 12, 26, 6];
+const [WIDTH, HEIGHT, GAP_X, GAP_Y, PER_ROW] = [156, 38, 14, 24, 5];
 const HUB_DEGREE = 12; // the edges of a box with more than this, such as `gradients`, would hide all others
 const byId = (id) => document.getElementById(id);
 
@@ -42,7 +42,11 @@ const mean = (values, otherwise) => (values.length ? values.reduce((a, b) => a +
 
 // Each box goes one level below its sources, or just above its first user if it has no source.
 function layOut(boxes) {
-  for (const box of boxes) box.level = Math.max(-1, ...[...box.sources].map((source) => source.level ?? -1)) + 1;
+  const below = (others) => Math.max(-1, ...[...others].map((other) => other.level ?? -1)) + 1;
+  const apart = boxes.filter(isPruned).length > HUB_DEGREE ? boxes.filter(isPruned) : []; // so many go last
+  for (const box of boxes) if (!apart.includes(box)) box.level = below(box.sources);
+  const bottom = below(boxes);
+  for (const box of apart) box.level = Math.max(bottom, below(box.sources));
   for (const box of boxes.filter((box) => !box.sources.size && box.targets.size)) {
     box.level = Math.max(0, Math.min(...[...box.targets].map((target) => target.level)) - 1);
   }
@@ -91,7 +95,7 @@ function drawBox(svg, box) {
   }
   const devices = [...new Set(box.members.flatMap((member) => member.device ?? []))].join(" ");
   const what = isScope ? `${box.members.length} ops` : shortened(node.type, 14);
-  add(group, "text", { x: 13, y: 16 }, shortened(box.label, 16) + (isScope ? " ›" : ""));
+  add(group, "text", { x: 13, y: 16 }, shortened(box.label, 18) + (isScope ? " ›" : ""));
   add(group, "text", { x: 13, y: 30, class: "note" }, `${what} · ${devices || node.fate}`);
   const activate = () => (isScope ? openScope(`${view.scope}${box.label}/`) : select(node));
   group.addEventListener("click", activate);
@@ -117,7 +121,8 @@ function openScope(scope) {
   svg.setAttribute("width", width);
   svg.setAttribute("height", height);
   for (const box of view.boxes.filter((box) => !isHub(box))) {
-    for (const source of box.sources) if (!isHub(source)) drawEdge(svg, source, box);
+    const isDrawn = (source) => !isHub(source) && !(isPruned(box) && box.level - source.level > PER_ROW);
+    for (const source of [...box.sources].filter(isDrawn)) drawEdge(svg, source, box);
   }
   view.boxes.forEach((box) => drawBox(svg, box));
   drawTrail();

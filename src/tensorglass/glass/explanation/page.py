@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import linecache
+import os
 import string
 from importlib import resources
 from typing import TYPE_CHECKING, Any
@@ -50,7 +51,8 @@ def _node(op: Operation, explanation: Explanation, index_of: dict[str, int]) -> 
         "device": placement and placement.device.rpartition("device:")[2],
         "reason": placement and placement.reason,
         "origin": [
-            (f"{path}:{line}", linecache.getline(path, line).strip()) for path, line, _ in op.origin[:1]
+            (f"{path.removeprefix(os.getcwd() + os.sep)}:{line}", linecache.getline(path, line).strip())
+            for path, line, _ in op.origin[:1]
         ],
     }
 

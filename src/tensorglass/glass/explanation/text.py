@@ -79,7 +79,7 @@ def _placement(explanation: Explanation) -> Iterator[str]:
     for name, placement in explanation.placements.items():
         alike.setdefault(placement, []).append(name)
     for (device, reason), names in itertools.islice(alike.items(), MAX_ROWS):
-        yield f"{device.rpartition('/')[2]}: {_some(names)}"
+        yield f"{device.rpartition('device:')[2]}: {_some(names)}"
         yield f"   because {reason}"
     if len(alike) > MAX_ROWS:
         yield f"and {len(alike) - MAX_ROWS} more groups"
