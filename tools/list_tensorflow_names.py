@@ -1,13 +1,13 @@
 """Rewrites the lists of TensorFlow 1.15's public names and modules. Run it with a Python that has 1.15."""
 
+import collections
 import inspect
 from pathlib import Path
 
 import tensorflow as tf
 
 PACKAGE = Path(__file__).parent.parent / "src/tensorglass"
-FOLDERS = "core python/ops python/training python/saved_model python/keras contrib/framework contrib/layers"
-FOLDERS += " contrib/rnn contrib/seq2seq contrib/training contrib/tpu"
+FOLDERS = "core python contrib examples"
 MIRRORS = ("tf.compat.v1", "tf.compat.v2")
 FUTURE = ("absolute_import", "division", "print_function")
 
@@ -24,13 +24,13 @@ def rows(path, module):
 
 
 def module_rows(root):
-    for folder in sorted(
-        path.parent for top in FOLDERS.split() for path in (root / top).rglob("__init__.py")
-    ):
-        names = [
-            path.stem for path in folder.iterdir() if path.suffix == ".py" or (path / "__init__.py").exists()
-        ]
-        package = ".".join(["tensorflow", *folder.relative_to(root).parts])
+    """Some packages have no `__init__.py`, so every folder on the way to a Python file counts."""
+    members = collections.defaultdict(set)
+    for path in (path for top in FOLDERS.split() for path in (root / top).rglob("*.py")):
+        parts = ("tensorflow", *path.relative_to(root).with_suffix("").parts)
+        for depth in range(1, len(parts)):
+            members[".".join(parts[:depth])].add(parts[depth])
+    for package, names in sorted(members.items()):
         yield " ".join([package, *sorted(name for name in names if not name.startswith("_"))])
 
 

@@ -4,10 +4,22 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from tensorglass.glass.commands import CommandError, explain, freeze, inspect, map, patch, predict, run, where
+from tensorglass.glass.commands import (
+    CommandError,
+    check,
+    explain,
+    freeze,
+    inspect,
+    map,
+    patch,
+    predict,
+    run,
+    where,
+)
 
 COMMANDS = {
     "run": run,
+    "check": check,
     "inspect": inspect,
     "predict": predict,
     "freeze": freeze,

@@ -87,13 +87,13 @@ def _sources(name: str) -> list[str]:
     return sources_of(name) or _public_source(name)
 
 
-def _canonical(name: str) -> str:
+def canonical(name: str) -> str:
     """The one name of a module that has two."""
     return name.replace("tensorflow.compat.v1", "tensorflow", 1)
 
 
 def _exists(name: str) -> bool:
-    return sources_of(_canonical(name)) is not None or bool(_public_source(name))
+    return sources_of(canonical(name)) is not None or bool(_public_source(name))
 
 
 class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -110,8 +110,8 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return view
 
     def exec_module(self, module: ModuleType) -> None:
-        if (canonical := _canonical(module.__name__)) != module.__name__:
-            sys.modules[module.__name__] = importlib.import_module(canonical)
+        if (name := canonical(module.__name__)) != module.__name__:
+            sys.modules[module.__name__] = importlib.import_module(name)
 
 
 def install() -> None:

@@ -173,7 +173,8 @@ _PACKAGES = {name.rsplit(".", depth)[0] for name in ALIASES for depth in range(1
 
 
 @functools.cache
-def _tensorflow_modules() -> frozenset[str]:
+def tensorflow_modules() -> frozenset[str]:
+    """Every module of TensorFlow 1.15, whether or not we have it."""
     listing = resources.files(__package__).joinpath("tensorflow_modules.txt").read_text()
     return frozenset(f"{row[0]}.{name}" for row in map(str.split, listing.splitlines()) for name in row[1:])
 
@@ -186,4 +187,4 @@ def sources_of(module: str) -> list[str] | None:
     if module in _PACKAGES:
         return []
     rows = [pattern for pattern in _PATTERNS if fnmatch.fnmatchcase(module, pattern)]
-    return ALIASES[rows[0]] if rows and module in _tensorflow_modules() else None
+    return ALIASES[rows[0]] if rows and module in tensorflow_modules() else None
