@@ -40,6 +40,7 @@ RULES: list[Callable[[Subgraph], list[str]]] = [
     algebra.fold_transposes_into_matmul,
     convolutions.fold_batch_norm,
     convolutions.dilate_convolutions,
+    sparse_gradients.pad_distinct_rows,
 ]
 
 

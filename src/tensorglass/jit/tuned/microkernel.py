@@ -8,7 +8,7 @@ step along the depth it loads 4 vectors of the right matrix and 6 numbers of the
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from tensorglass.jit.builder import Builder
 from tensorglass.jit.host import Host
 from tensorglass.jit.tuned.walks import parts
-from tensorglass.jit.values import Pointer, Value
+from tensorglass.jit.values import INT64, Pointer, Value
 
 # Rows and vectors, best first, by the number of vector registers. Each row also needs one of the general
 # registers for its address, which is why no tile is taller than 8. Every shape used is a kernel to compile.
@@ -51,7 +51,7 @@ class Run(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
+def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int, widest: bool = False) -> Tile:
     """The tile that covers a result in the fewest cycles, counting what hangs over its edges."""
     lanes = host.lanes(dtype)
 
@@ -61,7 +61,9 @@ def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
         step = max(height * vectors / 2, (height + vectors) / 2 + 0.5, 2.2 * vectors, _LATENCY)
         return parts(rows, height) * parts(columns, vectors * lanes) * step
 
-    shapes = _SHAPES[host.registers]
+    shapes = _SHAPES[host.registers][
+        : 1 if widest and columns >= _SHAPES[host.registers][0][1] * lanes else None
+    ]
     good_enough = min(map(cycles, shapes)) * _WORTH_ANOTHER_SHAPE
     height, vectors = next(shape for shape in shapes if cycles(shape) <= good_enough)
     return Tile(height, vectors * lanes)
@@ -72,12 +74,31 @@ def dot_tile(host: Host, columns: int) -> Tile:
     return Tile(min(8, host.registers // 2 // columns), columns, dots=True)
 
 
+def masked_range(k: Builder, size: Value, lanes: int) -> Iterator[tuple[Value, Value | None]]:
+    """Like `k.vector_range`. Where masks cost nothing the body is written only once, and compiles faster."""
+    if not k.host.masks_are_free:
+        return k.vector_range(size, lanes)
+    return ((offset, k.first_lanes(size - offset, lanes)) for offset in k.range(0, size, lanes))
+
+
+def share_to_fetch(
+    k: Builder, tile: Tile, dtype: np.dtype, row: Value, distance: Value, depth: Value
+) -> Value:
+    """Where the tile at `row` should fetch ahead, as an offset from its own panel.
+
+    The first tile to use a panel would wait for all of it to come from memory. So the first few tiles each
+    fetch a part of the next panel, which is `distance` away. The rest ask for lines that they already have.
+    """
+    start = row // tile.rows * (CACHE_LINE // dtype.itemsize)
+    return k.select(start < tile.columns, distance + start * depth, 0)
+
+
 def sum_outer_products(
     k: Builder,
     tile: Tile,
     rows: Sequence[Pointer],
     runs: Iterable[Run],
-    masks: Sequence[Value | None],
+    masks: Sequence[Value | None] | None,
     ahead: Pointer,
     sums: Pointer,
 ) -> None:
@@ -86,6 +107,7 @@ def sum_outer_products(
     At each step it also asks for one cache line, from `ahead` on, so that memory is busy while the core is.
     """
     lanes = k.host.lanes(sums.dtype)
+    masks = masks or [None] * (tile.columns // lanes)
     totals = [[k.variable(k.constant(0, sums.dtype, lanes)) for _ in masks] for _ in rows]
     fetched = k.variable(0)
     for run in runs:
@@ -94,8 +116,10 @@ def sum_outer_products(
             across = [
                 (run.right + right_offset.value).load(i * lanes, lanes, mask) for i, mask in enumerate(masks)
             ]
+            # Freezing hides that the offset is a counter. LLVM would otherwise keep one for each row.
+            offset = k.assign(f"freeze {left_offset.value}", INT64)
             for row, row_totals in zip(rows, totals):
-                factor = row[left_offset.value].splat(lanes)
+                factor = row[offset].splat(lanes)
                 for vector, total in zip(across, row_totals):
                     total.value = k.fma(factor, vector, total.value)
             ahead.prefetch(fetched.value)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tensorglass.jit import transposing
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.microkernel import Tile
 from tensorglass.jit.tuned.walks import parts
@@ -26,10 +25,6 @@ class Panels(NamedTuple):
     tile: Tile
     columns: int
     needs_masks: bool = False  # Whether the last panel reaches past the memory that belongs to the matrix.
-
-    def along(self, axis: int, start: int, stop: int) -> "Panels":
-        """Part of the batch."""
-        return self._replace(view=self.view.along(axis, start, stop))
 
 
 def as_panels(program: Program, right: View, tile: Tile, rows: int) -> Panels:
@@ -49,7 +44,7 @@ def as_panels(program: Program, right: View, tile: Tile, rows: int) -> Panels:
         return Panels(_in_place(right, tile), tile, columns, is_ragged)
     # Matrices that the batch repeats are packed once.
     distinct = right.sliced(*(slice(None if stride else 1) for stride in right.strides[:-2]))
-    packed = program.shared(("panels", tile.columns), [distinct], lambda: _pack(program, distinct, tile))
+    packed = program.shared(("panels", tile.columns), [distinct], lambda: pack(program, distinct, tile))
     return Panels(packed.broadcast_to((*batch, *packed.shape[-3:])), tile, columns)
 
 
@@ -62,13 +57,14 @@ def _in_place(right: View, tile: Tile) -> View:
     )
 
 
-def _pack(program: Program, right: View, tile: Tile) -> View:
-    """The last panel is filled only as far as the matrix goes. What the rest gives is never stored."""
+def pack(program: Program, right: View, tile: Tile) -> View:
+    """Copies each panel into one block. What lies past the last column gives sums that are never stored."""
     source, axis = _in_place(right, tile), right.ndim - 2
     whole, rest = divmod(right.shape[-1], tile.columns)
     is_constant = right.storage.constant is not None
     if is_constant:
         memory = aligned_empty(source.size * right.dtype.itemsize)
+        memory.fill(0)
         packed = program.constant(memory.view(right.dtype).reshape(source.shape))
     else:
         packed = program.empty(source.shape, right.dtype)
@@ -76,6 +72,6 @@ def _pack(program: Program, right: View, tile: Tile) -> View:
         target, piece = (x.along(axis, start, stop).along(axis + 2, 0, width) for x in (packed, source))
         if is_constant:
             np.copyto(target.constant, piece.constant)  # type: ignore[arg-type]
-        elif not transposing.copy(program, target, piece):
+        else:
             program.assign(target, piece)
     return packed

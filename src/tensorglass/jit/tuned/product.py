@@ -10,20 +10,21 @@ The left matrix is never copied. Its rows and its depth may each be several stri
 view of all the patches of an image is as good a matrix as any: that is all there is to direct convolution.
 """
 
+import contextlib
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple
 
 import numpy as np
 
-from tensorglass.jit.epilogue import Code, Epilogue, Finish
+from tensorglass.jit.epilogue import Code, Epilogue
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import microkernel
-from tensorglass.jit.tuned.microkernel import CACHE_LINE, Run, Tile
+from tensorglass.jit.tuned.microkernel import Run, Tile, sum_dot_products, sum_outer_products
 from tensorglass.jit.tuned.packing import Panels, as_panels
-from tensorglass.jit.tuned.walks import even_part, offsets, parts, walk
+from tensorglass.jit.tuned.walks import Number, even_part, offsets, parts, walk
 from tensorglass.jit.values import INT64, Pointer, Value
 from tensorglass.jit.views import Shape, View, dense_strides
 
@@ -35,43 +36,42 @@ _ITEMS_PER_THREAD = 8
 _MAX_DOT_COLUMNS = 4
 
 NO_EPILOGUE = Epilogue()
-Number = TypeVar("Number", int, Value)
 
 
 class _Sizes(NamedTuple, Generic[Number]):
-    """The product kernel's whole-number arguments: ints to its caller, and values inside it."""
-
     rows: Number
     columns: Number
     row_run: Number  # How many rows are evenly spaced,
     left_row_step: Number  # by this much in the left matrix,
     out_row_step: Number  # and by this many rows in the result.
-    left_step: Number
+    left_step: Number  # Along the depth.
     right_step: Number
     right_pitch: Number  # From one panel to the next, or from one column to the next for dot products.
-    runs: Number
+    runs: Number  # Of the depth.
     block_runs: Number
+    block_depth: Number
     block_rows: Number
     block_columns: Number
     row_blocks: Number
     column_blocks: Number
 
 
+class Variant(NamedTuple):
+    """What a product's machine code depends on. Sizes are not among these things."""
+
+    tile: Tile
+    is_ragged: bool  # Whether tiles overhang the last column.
+    needs_masks: bool
+    is_deep: bool  # Whether the depth is more than one block.
+
+
 @kernel
-def product(
-    k: KernelBuilder,
-    dtype: np.dtype,
-    tile: Tile,
-    is_ragged: bool,
-    needs_masks: bool,
-    is_deep: bool,
-    code: Code,
-) -> None:
-    """`is_ragged`: tiles overhang the last column. `is_deep`: the depth is more than one block."""
+def product(k: KernelBuilder, dtype: np.dtype, variant: Variant, code: Code) -> None:
+    """The loops at the top of this file."""
     out, left, right = k.output(dtype), k.input(dtype), k.input(dtype)
-    batches, row_starts, run_starts = (k.input(INT64) for _ in range(3))
+    matrices, row_starts, run_starts = (k.input(INT64) for _ in range(3))
     n = _Sizes(*k.integers(len(_Sizes._fields)))
-    finish, lanes = code.bind(k), k.host.lanes(dtype)
+    finish, tile, lanes = code.bind(k), variant.tile, k.host.lanes(dtype)
     sums = k.local_array(dtype, tile.rows * tile.columns + lanes)
 
     def runs(first: Value, panel: Pointer) -> Iterator[Run]:
@@ -79,51 +79,52 @@ def product(
             entry = run_starts + 3 * run
             yield Run(entry[0], n.left_step, panel + entry[1], n.right_step, entry[2])
 
+    def store(i: Value, row: Value, column: Value, masks: Sequence[Value | None], first_run: Value) -> None:
+        """Finishes a row of the tile. Between blocks of the depth, the sums so far are kept in the result."""
+        target = out + (row * n.columns + column)
+        for offset, mask in _vectors(k, masks, k.minimum(n.columns - column, tile.columns), lanes):
+            total = k.variable(sums.load(i * tile.columns + offset, lanes))
+            if variant.is_deep:
+                with k.when(first_run > 0):
+                    total.value += target.load(offset, lanes, mask)
+            with k.when(first_run + n.block_runs >= n.runs) if variant.is_deep else contextlib.nullcontext():
+                total.value = finish(total.value, row, column + offset, mask)
+            target.store(offset, total.value, mask)
+
     for item in k.items():
-        block = item // n.row_blocks
-        batch = batches + 3 * (block // n.column_blocks)
-        first_row, first_column = (
-            item % n.row_blocks * n.block_rows,
+        block, first_row = item // n.row_blocks, item % n.row_blocks * n.block_rows
+        matrix, first_column = (
+            matrices + 3 * (block // n.column_blocks),
             block % n.column_blocks * n.block_columns,
         )
-        height = k.minimum(n.block_rows, n.rows - first_row)
-        last_column = k.minimum(first_column + n.block_columns, n.columns)
+        height, stop = (
+            k.minimum(n.block_rows, n.rows - first_row),
+            k.minimum(first_column + n.block_columns, n.columns),
+        )
         left_rows, out_rows = _locate_rows(k, n, tile, row_starts, first_row, height)
-        matrix, first_out_row = left + batch[0], batch[2]
-        panels = right + (batch[1] + first_column // tile.columns * n.right_pitch)
-
-        for first_run in k.range(0, n.runs, n.block_runs) if is_deep else [k.constant(0)]:
+        this_left, this_right, first_out_row = left + matrix[0], right + matrix[1], matrix[2]
+        next_columns = n.block_columns // tile.columns * n.right_pitch
+        for first_run in k.range(0, n.runs, n.block_runs) if variant.is_deep else [k.constant(0)]:
+            next_run = first_run + n.block_runs
+            next_block = k.select(
+                next_run < n.runs, run_starts[3 * k.minimum(next_run, n.runs - 1) + 1], next_columns
+            )
             for row in k.range(0, height, tile.rows):
-                rows = [matrix + left_rows[row + i] for i in range(tile.rows)]
-                panel_offset = k.variable(0)
-                for column in k.range(first_column, last_column, tile.columns):
-                    panel, width = panels + panel_offset.value, n.columns - column
-                    panel_offset.value += n.right_pitch
+                rows = [this_left + left_rows[row + i] for i in range(tile.rows)]
+                ahead = microkernel.share_to_fetch(k, tile, dtype, row, next_block, n.block_depth)
+                for column in k.range(first_column, stop, tile.columns):
+                    panel = this_right + column // tile.columns * n.right_pitch
                     masks = [
-                        k.first_lanes(width - i, lanes) if is_ragged else None
+                        k.first_lanes(n.columns - column - i, lanes) if variant.is_ragged else None
                         for i in range(0, tile.columns, lanes)
                     ]
                     if tile.dots:
-                        microkernel.sum_dot_products(
-                            k, tile, rows, runs(first_run, panel), n.right_pitch, sums
-                        )
+                        sum_dot_products(k, tile, rows, runs(first_run, panel), n.right_pitch, sums)
                     else:
-                        loaded = masks if needs_masks else [None] * len(masks)
-                        microkernel.sum_outer_products(
-                            k, tile, rows, runs(first_run, panel), loaded, panel, sums
-                        )
-                    stage = (first_run > 0, first_run + n.block_runs >= n.runs) if is_deep else None
+                        loaded = masks if variant.needs_masks else None
+                        sum_outer_products(k, tile, rows, runs(first_run, panel), loaded, panel + ahead, sums)
                     for i in k.range(k.minimum(tile.rows, height - row)):
-                        out_row = first_out_row + out_rows[row + i]
-                        target = out + (out_row * n.columns + column)
-                        for offset, mask in _vectors(k, masks, k.minimum(width, tile.columns), lanes):
-                            value = sums.load(i * tile.columns + offset, lanes)
-                            if stage:
-                                value = _resumed(k, value, target + offset, mask, stage[0])
-                            finished = finish(value, out_row, column + offset, mask)
-                            target.store(
-                                offset, k.select(stage[1], finished, value) if stage else finished, mask
-                            )
+                        store(i, first_out_row + out_rows[row + i], column, masks, first_run)
 
 
 def _locate_rows(
@@ -153,14 +154,6 @@ def _vectors(
     if masks[0] is None or k.host.masks_are_free:
         return ((i * lanes, mask) for i, mask in enumerate(masks))
     return k.vector_range(width, lanes)
-
-
-def _resumed(k: KernelBuilder, value: Value, target: Pointer, mask: Value | None, has_begun: Value) -> Value:
-    """Between the blocks of the depth, the sums so far are kept in the result."""
-    total = k.variable(value)
-    with k.when(has_begun):
-        total.value += target.load(0, value.lanes, mask)
-    return total.value
 
 
 def prepare(program: Program, left: View, right: View, depth_rank: int = 1) -> Panels:
@@ -211,31 +204,35 @@ def multiply_into(
     left: View,
     right: Panels,
     epilogue: Epilogue = NO_EPILOGUE,
-    first_row: int = 0,
 ) -> None:
-    """Writes (*batch, *rows, columns), the product of (*batch, *rows, *depth) and the panels. None is empty.
-
-    `out` may be any choice of whole rows of a contiguous array. The epilogue knows its first as `first_row`.
-    """
+    """Writes (*batch, *rows, columns), the product of (*batch, *rows, *depth) and the panels. None is empty."""
     panels, tile, columns = right.view, right.tile, right.columns
     batch, inner = panels.ndim - 3, out.ndim - 1
     out_strides = tuple(stride // columns for stride in out.strides)
     matrices = offsets(out.shape[:batch], left.strides[:batch], panels.strides[:batch], out_strides[:batch])
     rows = walk(out.shape[batch:inner], left.strides[batch:inner], out_strides[batch:inner])
     runs, left_step, block_runs = _depth_runs(left.shape[inner:], left.strides[inner:], panels.strides[-2])
-    block_rows, block_columns = _blocks(
-        program, right, len(matrices), rows.size, block_runs * int(runs[0, 2])
-    )
+    depth = block_runs * int(runs[0, 2])
+    block_rows, block_columns = _blocks(program, right, len(matrices), rows.size, depth)
     sizes = _Sizes(
         *(rows.size, columns, rows.length, *rows.steps),
-        *(left_step, panels.strides[-2], panels.strides[-1 if tile.dots else -3], len(runs)),
-        *(block_runs, block_rows, block_columns, parts(rows.size, block_rows), parts(columns, block_columns)),
+        *(
+            left_step,
+            panels.strides[-2],
+            panels.strides[-1 if tile.dots else -3],
+            len(runs),
+            block_runs,
+            depth,
+        ),
+        *(block_rows, block_columns, parts(rows.size, block_rows), parts(columns, block_columns)),
     )
-    is_ragged = tile.dots or columns % tile.columns != 0
+    variant = Variant(
+        tile, tile.dots or columns % tile.columns != 0, right.needs_masks, block_runs < len(runs)
+    )
     program.call(
-        product(out.dtype, tile, is_ragged, right.needs_masks, block_runs < len(runs), epilogue.code),
-        *(out._replace(offset=out.offset - first_row * columns), left, panels),
-        *map(program.constant, (matrices + (0, 0, first_row), rows.starts, runs)),
+        product(out.dtype, variant, epilogue.code),
+        *(out, left, panels),
+        *map(program.constant, (matrices, rows.starts, runs)),
         *sizes,
         *epilogue.arguments,
         items=len(matrices) * sizes.row_blocks * sizes.column_blocks,

@@ -5,11 +5,15 @@ become a *run* of evenly spaced elements, and a small table says where each run 
 """
 
 import functools
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from tensorglass.jit.values import Value
 from tensorglass.jit.views import Shape
+
+# A kernel's whole-number arguments are ints to its caller, and values inside it.
+Number = TypeVar("Number", int, Value)
 
 
 class Walk(NamedTuple):

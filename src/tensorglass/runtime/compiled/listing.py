@@ -113,10 +113,11 @@ def _try_tuned(program: Program, definition: OpDef) -> list[View]:
     for example in _EXAMPLES:
         inputs = [
             x if is_known else program.bound(x, np.float32) if isinstance(x, tuple) else program.constant(x)
-            for x, is_known in zip(example[:count], lower.wants_contents(tuned))
+            for x, is_known in zip(example[:count], lower.wants_contents(tuned, count))
         ]
         try:
-            result = tuned(program, *inputs, **keywords_for(tuned, _attrs_for(definition)))
+            attrs = _attrs_for(definition)
+            result = tuned(program, *inputs, **keywords_for(tuned, attrs, attrs=attrs, definition=definition))
         except (TypeError, ValueError, AttributeError, IndexError):
             continue
         if result is not None:

@@ -36,10 +36,11 @@ FOLDED, RULE, FORMULA, TUNED, CALLBACK = "folded", "rule", "formula", "tuned", "
 
 
 @functools.cache
-def wants_contents(function: Tuned) -> list[bool]:
+def wants_contents(function: Tuned, count: int) -> list[bool]:
     """For each input, whether the function takes it as an `np.ndarray` that is known while compiling."""
     parameters = list(inspect.signature(function).parameters.values())[1:]
-    return [parameter.annotation in ("np.ndarray", np.ndarray) for parameter in parameters]
+    wanted = [parameter.annotation in ("np.ndarray", np.ndarray) for parameter in parameters]
+    return wanted + [False] * (count - len(wanted))
 
 
 class Lowering:
@@ -146,12 +147,16 @@ class Lowering:
             else [*map(trace.view, group)]
             if arg.is_list
             else trace.view(group)
-            for arg, group, is_known in zip(signature.inputs, groups, wants_contents(tuned))
+            for arg, group, is_known in zip(signature.inputs, groups, wants_contents(tuned, len(groups)))
         ]
         if any(arg.form == "Scalar" and value.ndim for arg, value in zip(signature.inputs, arguments)):
             return None
         with self.explaining_failures(trace, inputs):
-            result = tuned(program, *arguments, **keywords_for(tuned, node.attrs))
+            result = tuned(
+                program,
+                *arguments,
+                **keywords_for(tuned, node.attrs, attrs=node.attrs, definition=node.definition),
+            )
         if result is None:
             return None
         if isinstance(result, View):

@@ -1,0 +1,138 @@
+"""The ops that make a new array by following indices: gathers, segment sums and sparse products."""
+
+import math
+
+import numpy as np
+
+from tensorglass.graph.dtypes import DType
+from tensorglass.jit.program import Program
+from tensorglass.jit.tuned import rows
+from tensorglass.jit.tuned.indices import LOWEST, check_range, flat_rows
+from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.tuned.rows import Rows, as_matrix
+from tensorglass.jit.values import INT64
+from tensorglass.jit.views import Shape, View
+
+
+def _add_product(total: np.ndarray, factor: np.ndarray, row: np.ndarray) -> None:
+    total[...] += factor * row
+
+
+def _picked(program: Program, matrix: View, indices: View, shape: Shape) -> View:
+    """The rows at checked indices, in a given shape."""
+    result = program.empty((indices.size, matrix.shape[1]), matrix.dtype)
+    rows.apply(program, rows.replace, indices.size, Rows(result), Rows(matrix, program.contiguous(indices)))
+    return program.reshape(result, shape)
+
+
+def take(program: Program, params: View, indices: View, axis: int, batch_dims: int = 0) -> View:
+    """Slices along one axis. With the axes before it, they are just more rows of one matrix."""
+    outer, size, picks = params.shape[:axis], params.shape[axis], indices.shape[batch_dims:]
+    numbers = check_range(program, indices, size)
+    if math.prod(outer) > 1:
+        batch = math.prod(outer[:batch_dims])
+        starts = program.constant(np.arange(math.prod(outer)).reshape(batch, -1, 1) * size, INT64)
+        numbers = program.map(np.add, starts, program.reshape(numbers, (batch, 1, math.prod(picks))))
+    return _picked(
+        program, as_matrix(program, params, axis + 1), numbers, outer + picks + params.shape[axis + 1 :]
+    )
+
+
+@replaces("GatherV2")
+def gather(
+    program: Program, params: View, indices: View, axis: np.ndarray, *, batch_dims: int
+) -> View | None:
+    """Slices of `params` along any axis."""
+    if axis.ndim or not -params.ndim <= axis < params.ndim or not params.size:
+        return None
+    along = int(axis) % params.ndim
+    if (
+        not 0 <= batch_dims <= min(along, indices.ndim)
+        or params.shape[:batch_dims] != indices.shape[:batch_dims]
+    ):
+        return None
+    return take(program, params, indices, along, batch_dims)
+
+
+@replaces("Gather")
+def gather_rows(program: Program, params: View, indices: View) -> View | None:
+    """Slices along the first axis."""
+    return gather(program, params, indices, np.array(0), batch_dims=0)
+
+
+@replaces("ResourceGather")
+def gather_from_variable(
+    program: Program, variable: View, indices: View, *, batch_dims: int, dtype: DType
+) -> View | None:
+    """Slices of a resource variable, along the first axis after the batch."""
+    if variable.dtype != dtype.numpy:
+        return None
+    return gather(program, variable, indices, np.array(batch_dims), batch_dims=batch_dims)
+
+
+@replaces("GatherNd")
+def gather_at_coordinates(program: Program, params: View, indices: View) -> View | None:
+    """The slices at the coordinates along the last axis of `indices`."""
+    if not indices.ndim or not 0 < indices.shape[-1] <= params.ndim or not params.size:
+        return None
+    rank = indices.shape[-1]
+    numbers = flat_rows(program, indices, params.shape)
+    return _picked(program, as_matrix(program, params, rank), numbers, numbers.shape + params.shape[rank:])
+
+
+def _summed(program: Program, data: View, numbers: View, shape: Shape, rank: int) -> View:
+    """Zeros, plus each row of `data` at its checked number among the first `rank` axes."""
+    totals = program.full(shape, 0, data.dtype)
+    operands = Rows(as_matrix(program, totals, rank), numbers), Rows(as_matrix(program, data, numbers.ndim))
+    rows.apply(program, rows.add, numbers.size, *operands)
+    return totals
+
+
+@replaces("UnsortedSegmentSum")
+def segment_sum(program: Program, data: View, segment_ids: View, num_segments: np.ndarray) -> View | None:
+    """The sum of the rows with each id. A negative id drops its row."""
+    if (
+        num_segments.ndim
+        or num_segments <= 0
+        or not data.size
+        or data.shape[: segment_ids.ndim] != segment_ids.shape
+    ):
+        return None
+    numbers = check_range(program, segment_ids, int(num_segments), LOWEST)
+    return _summed(program, data, numbers, (int(num_segments), *data.shape[segment_ids.ndim :]), 1)
+
+
+@replaces("ScatterNd")
+def scatter_into_zeros(program: Program, indices: View, updates: View, shape: np.ndarray) -> View | None:
+    """Zeros, plus each update at its coordinates."""
+    if shape.ndim != 1 or indices.ndim < 2 or not 0 < indices.shape[-1] <= shape.size or shape.min() <= 0:
+        return None
+    sizes, rank = tuple(shape.tolist()), indices.shape[-1]
+    if updates.shape != indices.shape[:-1] + sizes[rank:] or updates.dtype.kind == "b":
+        return None
+    return _summed(program, updates, flat_rows(program, indices, sizes), sizes, rank)
+
+
+@replaces("SparseTensorDenseMatMul")
+def sparse_times_dense(
+    program: Program,
+    indices: View,
+    values: View,
+    shape: np.ndarray,
+    b: View,
+    *,
+    adjoint_a: bool,
+    adjoint_b: bool,
+) -> View | None:
+    """Each entry adds a multiple of one row of `b` to one row of the result."""
+    if shape.shape != (2,) or b.ndim != 2 or values.ndim != 1 or indices.shape != (values.size, 2):
+        return None
+    b, order = b.transpose((1, 0)) if adjoint_b else b, (1, 0) if adjoint_a else (0, 1)
+    height, depth = (int(shape[i]) for i in order)
+    if depth != b.shape[0] or height <= 0 or not b.size:
+        return None
+    down, across = (check_range(program, indices.sliced(slice(None), i), int(shape[i])) for i in order)
+    totals = program.full((height, b.shape[1]), 0, b.dtype)
+    operands = Rows(totals, down), Rows(as_matrix(program, values)), Rows(as_matrix(program, b), across)
+    rows.apply(program, _add_product, values.size, *operands)
+    return totals

@@ -1,0 +1,85 @@
+"""Checks the indices that a graph computes, before any kernel trusts them with memory."""
+
+import numpy as np
+
+from tensorglass.graph.dtypes import DType
+from tensorglass.jit.kernel import KernelBuilder, kernel
+from tensorglass.jit.program import Program
+from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.values import INT64, Value
+from tensorglass.jit.views import Shape, View
+
+LOWEST = np.iinfo(np.int64).min
+PADDING = -1  # An index that stands for no row.
+
+
+@kernel
+def checked_indices(k: KernelBuilder, dtype: np.dtype) -> None:
+    out, indices, (count, low, high) = k.output(INT64), k.input(dtype), k.integers(3)
+    lanes = k.host.lanes(INT64)
+    for offset, mask in k.vector_range(count, lanes):
+        vector = indices.load(offset, lanes, mask).astype(INT64)
+        is_outside = (vector < low) | (vector >= high)
+        k.fail_if(is_outside if mask is None else is_outside & mask)
+        out.store(offset, vector, mask)
+
+
+def check_range(program: Program, indices: View, limit: int, lowest: int = 0) -> View:
+    """The indices as contiguous int64. Whatever reads them runs only if all are from `lowest` up to `limit`."""
+    known = indices.constant
+    if known is not None and (not known.size or lowest <= known.min() <= known.max() < limit):
+        return program.constant(known, INT64)
+    checked = program.empty(indices.shape, INT64)
+    program.call(
+        checked_indices(indices.dtype), checked, program.contiguous(indices), indices.size, lowest, limit
+    )
+    return checked
+
+
+def flat_rows(program: Program, coordinates: View, shape: Shape) -> View:
+    """Checks the coordinates along the last axis, and gives the row that each names once those axes are one."""
+    covered, leading = shape[: coordinates.shape[-1]], [slice(None)] * (coordinates.ndim - 1)
+    rows, *others = (
+        check_range(program, coordinates.sliced(*leading, i), size) for i, size in enumerate(covered)
+    )
+    for size, index in zip(covered[1:], others):
+        rows = program.map(
+            lambda row, size, index: row * size + index, rows, program.constant(size, INT64), index
+        )
+    return program.contiguous(rows)
+
+
+@kernel
+def distinct_indices(k: KernelBuilder) -> None:
+    """`table` is a hash table, mostly empty, of positions in `distinct`. Both start full of PADDING."""
+    distinct, positions, table = (k.output(INT64) for _ in range(3))
+    indices, (count, slots), found = k.input(INT64), k.integers(2), k.variable(0)
+    for i in k.range(count):
+        index = indices[i]
+        slot = k.variable(hashed(index, slots))
+        with k.loop() as probing:
+            with k.when(table[slot.value] == PADDING):
+                table[slot.value], distinct[found.value] = found.value, index
+                found.value += 1
+            probing.leave_if(distinct[table[slot.value]] == index)
+            slot.value = k.select(slot.value == 0, slots, slot.value) - 1
+        positions[i] = table[slot.value]
+
+
+def hashed(index: Value, limit: Value) -> Value:
+    """A number below `limit`, by Knuth's multiplicative hash."""
+    return (index * 0x9E3779B1 & 0xFFFFFFFF) * limit >> 32
+
+
+@replaces("PaddedUnique")
+def padded_unique(program: Program, x: View, *, out_idx: DType) -> list[View] | None:
+    """The distinct indices, padded to the length of `x`, and where each of `x` is among them."""
+    if x.ndim != 1 or not 0 < x.size < 1 << 28:
+        return None
+    indices, positions = check_range(program, x, np.iinfo(INT64).max), program.empty(x.shape, INT64)
+    distinct, table = (program.full([size], PADDING, INT64) for size in (x.size, 4 * x.size))
+    program.call(distinct_indices(), distinct, positions, table, indices, x.size, table.size)
+    return [
+        program.map(lambda v: v.astype(x.dtype), distinct),
+        program.map(lambda v: v.astype(out_idx.numpy), positions),
+    ]

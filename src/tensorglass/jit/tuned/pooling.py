@@ -1,0 +1,96 @@
+"""Max and average pooling of images, and their gradients."""
+
+import numpy as np
+
+from tensorglass.graph.errors import require
+from tensorglass.jit.kernel import KernelBuilder
+from tensorglass.jit.program import Program
+from tensorglass.jit.tuned.images import Axis, channels_last, declining, in_format, require_floats, sliding
+from tensorglass.jit.tuned.registry import Attrs, replaces
+from tensorglass.jit.tuned.stencil import Role, slide
+from tensorglass.jit.values import Value
+from tensorglass.jit.views import Shape, View
+from tensorglass.ops.nn.average_pooling import window_counts
+from tensorglass.ops.nn.convolution import stated_shape
+from tensorglass.ops.nn.windows import Window
+
+
+def _add(k: KernelBuilder, total: Value, x: Value) -> Value:
+    return total + x
+
+
+def _larger(k: KernelBuilder, best: Value, x: Value) -> Value:
+    return k.apply(np.maximum, best, x)
+
+
+def _first_winner(k: KernelBuilder, first: Value, x: Value, best: Value, tap: Value) -> Value:
+    return k.select(x == best, k.minimum(first, tap), first)
+
+
+def _add_if_winner(k: KernelBuilder, total: Value, grad: Value, winner: Value, tap: Value) -> Value:
+    return k.select(winner == tap, total + grad, total)
+
+
+def _axes(window: Window, input: Shape, *outputs: View) -> list[Axis]:
+    require(len(window.sizes) == 2, "these are not images")
+    require(all(output.shape == window.output_dims(input) for output in outputs), "the output does not fit")
+    return sliding(window, input)
+
+
+def _maxima(program: Program, x: View, axes: list[Axis]) -> View:
+    """The gradient finds these made already."""
+    return program.shared(
+        ("maxima", *axes), [x], lambda: slide(program, axes, Role.PLACE, _larger, -np.inf, (Role.ELEMENT, x))
+    )
+
+
+@replaces("MaxPool")
+@declining
+def max_pool(program: Program, input: View, *, attrs: Attrs) -> View:
+    """The largest value in each window."""
+    require_floats(input)
+    window = Window.of(attrs)
+    return in_format(window, _maxima(program, channels_last(window, input), _axes(window, input.shape)))
+
+
+@replaces("MaxPoolGrad")
+@declining
+def max_pool_gradient(program: Program, input: View, output: View, grad: View, *, attrs: Attrs) -> View:
+    """Finds the number of the first tap to see each maximum, and then what each element has won."""
+    require_floats(input)
+    window = Window.of(attrs)
+    axes, x = _axes(window, input.shape, output, grad), channels_last(window, input)
+    numbers = np.arange(axes[0].taps * axes[1].taps).repeat(x.shape[3]).reshape(*window.sizes, -1)
+    taps, best = (Role.TAP, program.constant(numbers, x.dtype)), (Role.PLACE, _maxima(program, x, axes))
+    winners = slide(program, axes, Role.PLACE, _first_winner, np.inf, (Role.ELEMENT, x), best, taps)
+    operands = (Role.PLACE, channels_last(window, grad)), (Role.PLACE, winners), taps
+    return in_format(window, slide(program, axes, Role.ELEMENT, _add_if_winner, 0, *operands))
+
+
+def _shares(program: Program, x: View, window: Window, axes: list[Axis]) -> View:
+    """A value for each place, divided among the elements that the window covers there."""
+    counts = window_counts(window, tuple(axis.size for axis in axes))
+    fractions = 1 / (counts if np.ptp(counts) else counts.flat[0])
+    return program.map(np.multiply, x, program.constant(fractions, x.dtype))
+
+
+@replaces("AvgPool")
+@declining
+def average_pool(program: Program, value: View, *, attrs: Attrs) -> View:
+    """The mean of each window."""
+    require_floats(value)
+    window = Window.of(attrs)
+    axes = _axes(window, value.shape)
+    sums = slide(program, axes, Role.PLACE, _add, 0, (Role.ELEMENT, channels_last(window, value)))
+    return in_format(window, _shares(program, sums, window, axes))
+
+
+@replaces("AvgPoolGrad")
+@declining
+def average_pool_gradient(program: Program, input_shape: np.ndarray, grad: View, *, attrs: Attrs) -> View:
+    """Each element's shares of the windows that cover it."""
+    require_floats(grad)
+    window = Window.of(attrs)
+    axes = _axes(window, stated_shape(input_shape, 4), grad)
+    shares = _shares(program, channels_last(window, grad), window, axes)
+    return in_format(window, slide(program, axes, Role.ELEMENT, _add, 0, (Role.PLACE, shares)))

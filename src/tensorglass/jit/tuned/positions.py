@@ -1,0 +1,50 @@
+"""Ops between values and their positions. Comparing with each position's number makes them maps and reductions."""
+
+import numpy as np
+
+from tensorglass.graph.dtypes import DType
+from tensorglass.graph.registry import OpDef
+from tensorglass.jit.program import Program
+from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.views import View
+
+_NOWHERE = np.iinfo(np.int32).max
+
+
+def _numbers(program: Program, count: int, dtype: np.dtype, axes_after: int) -> View:
+    return program.constant(np.arange(count).reshape(count, *[1] * axes_after), dtype)
+
+
+def _number_if_best(x: np.ndarray, best: np.ndarray, number: np.ndarray) -> np.ndarray:
+    return np.where((x == best) | (x != x), number, np.int32(_NOWHERE))
+
+
+@replaces("ArgMax", "ArgMin")
+def first_extreme(
+    program: Program, input: View, dimension: np.ndarray, *, output_type: DType, definition: OpDef
+) -> View | None:
+    """The least position that holds the extreme value. A NaN is more extreme than any."""
+    if dimension.ndim or not -input.ndim <= dimension < input.ndim or not 0 < input.size < _NOWHERE:
+        return None
+    axis = int(dimension) % input.ndim
+    best = program.reduce(
+        np.maximum if definition.name == "ArgMax" else np.minimum, input, [axis], keepdims=True
+    )
+    numbers = _numbers(program, input.shape[axis], np.dtype(np.int32), input.ndim - 1 - axis)
+    first = program.reduce(np.minimum, program.map(_number_if_best, input, best, numbers), [axis])
+    return program.map(lambda number: number.astype(output_type.numpy), first)
+
+
+@replaces("OneHot")
+def one_hot(
+    program: Program, indices: View, depth: np.ndarray, on: View, off: View, *, axis: int
+) -> View | None:
+    """`on` where a position's number is the index, and `off` elsewhere."""
+    if not -1 <= axis <= indices.ndim or not 0 < depth <= np.iinfo(indices.dtype).max:
+        return None
+    axis %= indices.ndim + 1
+    numbers = _numbers(program, int(depth), indices.dtype, indices.ndim - axis)
+    indices = indices.sliced(*[slice(None)] * axis, None)
+    return program.map(
+        lambda index, number, on, off: np.where(index == number, on, off), indices, numbers, on, off
+    )

@@ -1,0 +1,124 @@
+"""One kernel for every windowed op that keeps the channels apart: pooling, depthwise convolution, their gradients.
+
+Along each axis, a window ties together triples of (element of the input, place of the output, tap). Each of these
+ops is a reduction over all the triples that share one of the three. Depthwise convolution sums for each place;
+its gradients sum for each element and for each tap. So the kernel reads its triples from tables, which also
+take care of padding, strides and dilation. Each result is written once, and the vectors lie along the channels.
+"""
+
+import enum
+import functools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from tensorglass.jit.epilogue import Code, Epilogue
+from tensorglass.jit.kernel import KernelBuilder, kernel
+from tensorglass.jit.program import Program
+from tensorglass.jit.tuned.images import Axis
+from tensorglass.jit.tuned.walks import parts
+from tensorglass.jit.values import INT64, Pointer, Value
+from tensorglass.jit.views import View
+
+Step = Callable[..., Value]  # `step(k, total, *operands)` gives the next total.
+
+
+class Role(enum.IntEnum):
+    """Which member of a triple indexes an array. The values are positions in an `Axis`."""
+
+    ELEMENT = 0
+    PLACE = 1
+    TAP = 2
+
+
+@functools.lru_cache(maxsize=256)
+def _table(axis: Axis, result: Role, operands: tuple[tuple[Role, int], ...]) -> np.ndarray:
+    """First where each result's entries start, and then the entries: an offset into each operand."""
+    place, tap = np.indices((axis.places, axis.taps)).reshape(2, -1)
+    triples = np.stack([place * axis.stride + tap * axis.dilation - axis.before, place, tap])
+    triples = triples[:, (triples[Role.ELEMENT] >= 0) & (triples[Role.ELEMENT] < axis.size)]
+    triples = triples[:, np.argsort(triples[result], kind="stable")]
+    starts = np.searchsorted(triples[result], np.arange(axis[result] + 1))
+    entries = np.stack([triples[role] * stride for role, stride in operands], axis=1)
+    return np.concatenate([len(starts) + starts * len(operands), entries.ravel()]).astype(np.int64)
+
+
+def _entries(
+    k: KernelBuilder, table: Pointer, index: Value, arrays: Sequence[Pointer]
+) -> Iterator[list[Pointer]]:
+    for entry in k.range(table[index], table[index + 1], len(arrays)):
+        yield [array + table[entry + i] for i, array in enumerate(arrays)]
+
+
+@kernel
+def stencil(
+    k: KernelBuilder,
+    dtype: np.dtype,
+    step: Step,
+    initial: float,
+    count: int,
+    vectors: int,
+    is_ragged: bool,
+    code: Code,
+) -> None:
+    """An item is one row of one image of the result. `vectors` of channels are reduced side by side."""
+    out, arrays = k.output(dtype), [k.input(dtype) for _ in range(count)]
+    down, across, image_pitches = k.input(INT64), k.input(INT64), k.integers(count)
+    height, width, channels = k.integers(3)
+    finish, lanes = code.bind(k), k.host.lanes(dtype)
+    for item in k.items():
+        image, y = item // height, item % height
+        images = [array + image * pitch for array, pitch in zip(arrays, image_pitches)]
+        for x in k.range(width):
+            for first in k.range(0, channels, vectors * lanes):
+                offsets = range(0, vectors * lanes, lanes)
+                masks = [k.first_lanes(channels - first - i, lanes) if is_ragged else None for i in offsets]
+                totals = [k.variable(k.constant(initial, dtype, lanes)) for _ in offsets]
+                for lines in _entries(k, down, y, [array + first for array in images]):
+                    for pixels in _entries(k, across, x, lines):
+                        for offset, mask, total in zip(offsets, masks, totals):
+                            total.value = step(k, total.value, *(p.load(offset, lanes, mask) for p in pixels))
+                pixel = item * width + x
+                for offset, mask, total in zip(offsets, masks, totals):
+                    column = first + offset
+                    out.store(pixel * channels + column, finish(total.value, pixel, column, mask), mask)
+
+
+def slide(
+    program: Program,
+    axes: Sequence[Axis],
+    result: Role,
+    step: Step,
+    initial: float,
+    *operands: tuple[Role, View],
+) -> View:
+    """Reduces by `step`, in row-major order. Operands are (images, height, width, channels); a filter has no images."""
+    roles = [role for role, _ in operands]
+    arrays = [x if x.strides[-1] == 1 else program.contiguous(x) for _, x in operands]
+    images, dtype, channels = arrays[0].shape[0], arrays[0].dtype, arrays[0].shape[-1]
+    arrays = [x.broadcast_to((images, *x.shape[-3:])) for x in arrays]
+    tables = [
+        _table(axis, result, tuple((role, x.strides[number]) for role, x in zip(roles, arrays)))
+        for number, axis in enumerate(axes, 1)
+    ]
+    (height, width), lanes = (axis[result] for axis in axes), program.host.lanes(dtype)
+    vectors = next(count for count in (4, 3, 2, 1) if parts(channels, lanes) % count == 0)
+
+    def emit(out: View, epilogue: Epilogue) -> None:
+        program.call(
+            stencil(dtype, step, initial, len(arrays), vectors, channels % lanes != 0, epilogue.code),
+            *(
+                out,
+                *arrays,
+                *map(program.constant, tables),
+                *(x.strides[0] for x in arrays),
+                height,
+                width,
+                channels,
+            ),
+            *epilogue.arguments,
+            items=images * height,
+            work=images * len(tables[0]) * len(tables[1]) * max(channels, lanes) // len(arrays),
+        )
+
+    return program.produce((images, height, width, channels), dtype, arrays, emit)
