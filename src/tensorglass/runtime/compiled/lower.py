@@ -147,7 +147,9 @@ class Lowering:
             else [*map(trace.view, group)]
             if arg.is_list
             else trace.view(group)
-            for arg, group, is_known in zip(signature.inputs, groups, wants_contents(tuned, len(groups)))
+            for arg, group, is_known in zip(
+                signature.inputs, groups, wants_contents(tuned, len(signature.inputs))
+            )
         ]
         if any(arg.form == "Scalar" and value.ndim for arg, value in zip(signature.inputs, arguments)):
             return None
