@@ -1,0 +1,1 @@
+"""Ops that hold tensors between runs: queues, readers, staging areas and accumulators."""
