@@ -6,5 +6,12 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.saving.warm_start import VocabInfo as VocabInfo
+    from tensorglass.api.training.hooks import (
+        SecondOrStepTimer as SecondOrStepTimer,
+        SessionRunArgs as SessionRunArgs,
+        SessionRunContext as SessionRunContext,
+        SessionRunHook as SessionRunHook,
+        SessionRunValues as SessionRunValues,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -67,6 +67,13 @@ if TYPE_CHECKING:
         piecewise_constant as piecewise_constant_decay,
         polynomial_decay as polynomial_decay,
     )
+    from tensorglass.api.training.hooks import (
+        SecondOrStepTimer as SecondOrStepTimer,
+        SessionRunArgs as SessionRunArgs,
+        SessionRunContext as SessionRunContext,
+        SessionRunHook as SessionRunHook,
+        SessionRunValues as SessionRunValues,
+    )
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
     from tensorglass.proto import (
         BytesList as BytesList,
