@@ -6,6 +6,15 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.saving.warm_start import VocabInfo as VocabInfo
+    from tensorglass.api.training.basic_hooks import (
+        FeedFnHook as FeedFnHook,
+        FinalOpsHook as FinalOpsHook,
+        GlobalStepWaiterHook as GlobalStepWaiterHook,
+        LoggingTensorHook as LoggingTensorHook,
+        NanLossDuringTrainingError as NanLossDuringTrainingError,
+        NanTensorHook as NanTensorHook,
+        StopAtStepHook as StopAtStepHook,
+    )
     from tensorglass.api.training.hooks import (
         SecondOrStepTimer as SecondOrStepTimer,
         SessionRunArgs as SessionRunArgs,

@@ -67,6 +67,15 @@ if TYPE_CHECKING:
         piecewise_constant as piecewise_constant_decay,
         polynomial_decay as polynomial_decay,
     )
+    from tensorglass.api.training.basic_hooks import (
+        FeedFnHook as FeedFnHook,
+        FinalOpsHook as FinalOpsHook,
+        GlobalStepWaiterHook as GlobalStepWaiterHook,
+        LoggingTensorHook as LoggingTensorHook,
+        NanLossDuringTrainingError as NanLossDuringTrainingError,
+        NanTensorHook as NanTensorHook,
+        StopAtStepHook as StopAtStepHook,
+    )
     from tensorglass.api.training.hooks import (
         SecondOrStepTimer as SecondOrStepTimer,
         SessionRunArgs as SessionRunArgs,
