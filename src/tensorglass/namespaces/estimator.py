@@ -22,5 +22,12 @@ if TYPE_CHECKING:
         SessionRunHook as SessionRunHook,
         SessionRunValues as SessionRunValues,
     )
+    from tensorglass.api.training.saving_hooks import (
+        CheckpointSaverHook as CheckpointSaverHook,
+        CheckpointSaverListener as CheckpointSaverListener,
+        ProfilerHook as ProfilerHook,
+        StepCounterHook as StepCounterHook,
+        SummarySaverHook as SummarySaverHook,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -83,6 +83,13 @@ if TYPE_CHECKING:
         SessionRunHook as SessionRunHook,
         SessionRunValues as SessionRunValues,
     )
+    from tensorglass.api.training.saving_hooks import (
+        CheckpointSaverHook as CheckpointSaverHook,
+        CheckpointSaverListener as CheckpointSaverListener,
+        ProfilerHook as ProfilerHook,
+        StepCounterHook as StepCounterHook,
+        SummarySaverHook as SummarySaverHook,
+    )
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
     from tensorglass.proto import (
         BytesList as BytesList,
