@@ -76,6 +76,7 @@ if TYPE_CHECKING:
         NanTensorHook as NanTensorHook,
         StopAtStepHook as StopAtStepHook,
     )
+    from tensorglass.api.training.coordinator import Coordinator as Coordinator, LooperThread as LooperThread
     from tensorglass.api.training.hooks import (
         SecondOrStepTimer as SecondOrStepTimer,
         SessionRunArgs as SessionRunArgs,
