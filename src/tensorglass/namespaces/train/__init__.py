@@ -84,6 +84,11 @@ if TYPE_CHECKING:
         SessionRunHook as SessionRunHook,
         SessionRunValues as SessionRunValues,
     )
+    from tensorglass.api.training.queue_runner import (
+        QueueRunner as QueueRunner,
+        add_queue_runner as add_queue_runner,
+        start_queue_runners as start_queue_runners,
+    )
     from tensorglass.api.training.saving_hooks import (
         CheckpointSaverHook as CheckpointSaverHook,
         CheckpointSaverListener as CheckpointSaverListener,
@@ -91,6 +96,7 @@ if TYPE_CHECKING:
         StepCounterHook as StepCounterHook,
         SummarySaverHook as SummarySaverHook,
     )
+    from tensorglass.namespaces.train import queue_runner as queue_runner
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
     from tensorglass.proto import (
         BytesList as BytesList,
