@@ -96,6 +96,7 @@ if TYPE_CHECKING:
         StepCounterHook as StepCounterHook,
         SummarySaverHook as SummarySaverHook,
     )
+    from tensorglass.api.training.scaffold import Scaffold as Scaffold
     from tensorglass.namespaces.train import queue_runner as queue_runner
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
     from tensorglass.proto import (
