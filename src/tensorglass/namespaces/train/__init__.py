@@ -97,6 +97,12 @@ if TYPE_CHECKING:
         SummarySaverHook as SummarySaverHook,
     )
     from tensorglass.api.training.scaffold import Scaffold as Scaffold
+    from tensorglass.api.training.session_manager import (
+        ChiefSessionCreator as ChiefSessionCreator,
+        SessionCreator as SessionCreator,
+        SessionManager as SessionManager,
+        WorkerSessionCreator as WorkerSessionCreator,
+    )
     from tensorglass.namespaces.train import queue_runner as queue_runner
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
     from tensorglass.proto import (
