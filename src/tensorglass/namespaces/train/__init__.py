@@ -84,6 +84,11 @@ if TYPE_CHECKING:
         SessionRunHook as SessionRunHook,
         SessionRunValues as SessionRunValues,
     )
+    from tensorglass.api.training.monitored_session import (
+        MonitoredSession as MonitoredSession,
+        MonitoredTrainingSession as MonitoredTrainingSession,
+        SingularMonitoredSession as SingularMonitoredSession,
+    )
     from tensorglass.api.training.queue_runner import (
         QueueRunner as QueueRunner,
         add_queue_runner as add_queue_runner,
