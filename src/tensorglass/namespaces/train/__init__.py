@@ -108,6 +108,10 @@ if TYPE_CHECKING:
         SessionManager as SessionManager,
         WorkerSessionCreator as WorkerSessionCreator,
     )
+    from tensorglass.api.training.supervisor import (
+        Supervisor as Supervisor,
+        basic_train_loop as basic_train_loop,
+    )
     from tensorglass.namespaces.train import queue_runner as queue_runner
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
     from tensorglass.proto import (
