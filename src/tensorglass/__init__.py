@@ -192,6 +192,7 @@ if TYPE_CHECKING:
         contrib as contrib,
         data as data,
         debugging as debugging,
+        distribute as distribute,
         distributions as distributions,
         dtypes as dtypes,
         errors as errors,

@@ -94,6 +94,12 @@ if TYPE_CHECKING:
         add_queue_runner as add_queue_runner,
         start_queue_runners as start_queue_runners,
     )
+    from tensorglass.api.training.replicas import (
+        ClusterSpec as ClusterSpec,
+        Server as Server,
+        SyncReplicasOptimizer as SyncReplicasOptimizer,
+        replica_device_setter as replica_device_setter,
+    )
     from tensorglass.api.training.saving_hooks import (
         CheckpointSaverHook as CheckpointSaverHook,
         CheckpointSaverListener as CheckpointSaverListener,
