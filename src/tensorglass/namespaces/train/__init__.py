@@ -122,6 +122,7 @@ if TYPE_CHECKING:
     from tensorglass.ops.io.whole_files import match_filenames_once as match_filenames_once
     from tensorglass.proto import (
         BytesList as BytesList,
+        ClusterDef as ClusterDef,
         Example as Example,
         Feature as Feature,
         FeatureList as FeatureList,
@@ -129,8 +130,10 @@ if TYPE_CHECKING:
         Features as Features,
         FloatList as FloatList,
         Int64List as Int64List,
+        JobDef as JobDef,
         SaverDef as SaverDef,
         SequenceExample as SequenceExample,
+        ServerDef as ServerDef,
     )
 
 __getattr__, __dir__ = on_first_use(__name__)
