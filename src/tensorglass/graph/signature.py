@@ -122,7 +122,7 @@ def parameter_names(function: Callable[..., Any]) -> tuple[tuple[str, ...], tupl
     return names[: code.co_argcount], names[code.co_argcount :]
 
 
-def keywords_for(function: Callable[..., Any], attrs: Mapping[str, Any], **extra: Any) -> dict[str, Any]:
+def keywords_for(function: Callable[..., Any], attrs: Mapping[str, Any], /, **extra: Any) -> dict[str, Any]:
     """Those attrs, and extras, that a kernel or shape rule names after its `*`."""
     names = parameter_names(function)[1]
     return {name: extra[name] if name in extra else attrs[unescaped(name)] for name in names}
