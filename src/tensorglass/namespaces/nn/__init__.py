@@ -58,6 +58,10 @@ if TYPE_CHECKING:
         depthwise_conv2d as depthwise_conv2d,
         separable_conv2d as separable_conv2d,
     )
+    from tensorglass.ops.nn.fractional import (
+        fractional_avg_pool as fractional_avg_pool,
+        fractional_max_pool as fractional_max_pool,
+    )
     from tensorglass.ops.nn.local_response import lrn as local_response_normalization, lrn as lrn
     from tensorglass.ops.nn.losses import (
         compute_average_loss as compute_average_loss,
