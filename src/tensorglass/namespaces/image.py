@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.ops.image.boxes import (
+        draw_bounding_boxes as draw_bounding_boxes,
+        sample_distorted_bounding_box as sample_distorted_bounding_box,
+    )
     from tensorglass.ops.image.codecs import (
         adjust_jpeg_quality as adjust_jpeg_quality,
         decode_and_crop_jpeg as decode_and_crop_jpeg,
