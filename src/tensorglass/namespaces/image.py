@@ -65,6 +65,14 @@ if TYPE_CHECKING:
         transpose as transpose,
         transpose as transpose_image,
     )
+    from tensorglass.ops.image.measures import (
+        image_gradients as image_gradients,
+        psnr as psnr,
+        sobel_edges as sobel_edges,
+        ssim as ssim,
+        ssim_multiscale as ssim_multiscale,
+        total_variation as total_variation,
+    )
     from tensorglass.ops.image.resizing import (
         ResizeMethod as ResizeMethod,
         resize_area as resize_area,
