@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         distributions as distributions,
         eager as eager,
         framework as framework,
+        image as image,
         layers as layers,
         lookup as lookup,
         metrics as metrics,
