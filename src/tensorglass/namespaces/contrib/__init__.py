@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         nn as nn,
         opt as opt,
         rnn as rnn,
+        seq2seq as seq2seq,
         slim as slim,
         summary as summary,
         training as training,
