@@ -11,5 +11,15 @@ if TYPE_CHECKING:
         Decoder as Decoder,
         dynamic_decode as dynamic_decode,
     )
+    from tensorglass.api.seq2seq.helpers import (
+        CustomHelper as CustomHelper,
+        GreedyEmbeddingHelper as GreedyEmbeddingHelper,
+        Helper as Helper,
+        InferenceHelper as InferenceHelper,
+        SampleEmbeddingHelper as SampleEmbeddingHelper,
+        ScheduledEmbeddingTrainingHelper as ScheduledEmbeddingTrainingHelper,
+        ScheduledOutputTrainingHelper as ScheduledOutputTrainingHelper,
+        TrainingHelper as TrainingHelper,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
