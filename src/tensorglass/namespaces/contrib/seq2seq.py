@@ -21,5 +21,6 @@ if TYPE_CHECKING:
         ScheduledOutputTrainingHelper as ScheduledOutputTrainingHelper,
         TrainingHelper as TrainingHelper,
     )
+    from tensorglass.api.seq2seq.losses import sequence_loss as sequence_loss
 
 __getattr__, __dir__ = on_first_use(__name__)
