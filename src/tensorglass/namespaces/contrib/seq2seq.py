@@ -5,6 +5,12 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.seq2seq.attention import (
+        AttentionMechanism as AttentionMechanism,
+        BahdanauAttention as BahdanauAttention,
+        LuongAttention as LuongAttention,
+        hardmax as hardmax,
+    )
     from tensorglass.api.seq2seq.decoding import (
         BasicDecoder as BasicDecoder,
         BasicDecoderOutput as BasicDecoderOutput,
