@@ -28,5 +28,11 @@ if TYPE_CHECKING:
         TrainingHelper as TrainingHelper,
     )
     from tensorglass.api.seq2seq.losses import sequence_loss as sequence_loss
+    from tensorglass.api.seq2seq.monotonic import (
+        BahdanauMonotonicAttention as BahdanauMonotonicAttention,
+        LuongMonotonicAttention as LuongMonotonicAttention,
+        monotonic_attention as monotonic_attention,
+        safe_cumprod as safe_cumprod,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
