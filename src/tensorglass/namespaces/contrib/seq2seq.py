@@ -34,5 +34,9 @@ if TYPE_CHECKING:
         monotonic_attention as monotonic_attention,
         safe_cumprod as safe_cumprod,
     )
+    from tensorglass.api.seq2seq.wrapper import (
+        AttentionWrapper as AttentionWrapper,
+        AttentionWrapperState as AttentionWrapperState,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
