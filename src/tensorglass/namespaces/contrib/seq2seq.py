@@ -11,6 +11,13 @@ if TYPE_CHECKING:
         LuongAttention as LuongAttention,
         hardmax as hardmax,
     )
+    from tensorglass.api.seq2seq.beam_search import (
+        BeamSearchDecoder as BeamSearchDecoder,
+        BeamSearchDecoderOutput as BeamSearchDecoderOutput,
+        BeamSearchDecoderState as BeamSearchDecoderState,
+        FinalBeamSearchDecoderOutput as FinalBeamSearchDecoderOutput,
+        tile_batch as tile_batch,
+    )
     from tensorglass.api.seq2seq.decoding import (
         BasicDecoder as BasicDecoder,
         BasicDecoderOutput as BasicDecoderOutput,
