@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         framework as framework,
         image as image,
         layers as layers,
+        legacy_seq2seq as legacy_seq2seq,
         lookup as lookup,
         metrics as metrics,
         nn as nn,
