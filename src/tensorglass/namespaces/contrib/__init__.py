@@ -6,6 +6,7 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.namespaces.contrib import (
+        crf as crf,
         data as data,
         distributions as distributions,
         eager as eager,
