@@ -1,0 +1,1 @@
+"""Decoding one sequence from another: decoders, attention, beam search, and conditional random fields."""
