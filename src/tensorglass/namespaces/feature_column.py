@@ -6,6 +6,12 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.feature_column.base import make_parse_example_spec as make_parse_example_spec
+    from tensorglass.api.feature_column.keyed import (
+        categorical_column_with_hash_bucket as categorical_column_with_hash_bucket,
+        categorical_column_with_identity as categorical_column_with_identity,
+        categorical_column_with_vocabulary_file as categorical_column_with_vocabulary_file,
+        categorical_column_with_vocabulary_list as categorical_column_with_vocabulary_list,
+    )
     from tensorglass.api.feature_column.numeric import (
         bucketized_column as bucketized_column,
         numeric_column as numeric_column,
