@@ -6,6 +6,14 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.feature_column.base import make_parse_example_spec as make_parse_example_spec
+    from tensorglass.api.feature_column.derived import (
+        crossed_column as crossed_column,
+        sequence_categorical_column_with_hash_bucket as sequence_categorical_column_with_hash_bucket,
+        sequence_categorical_column_with_identity as sequence_categorical_column_with_identity,
+        sequence_categorical_column_with_vocabulary_file as sequence_categorical_column_with_vocabulary_file,
+        sequence_categorical_column_with_vocabulary_list as sequence_categorical_column_with_vocabulary_list,
+        weighted_categorical_column as weighted_categorical_column,
+    )
     from tensorglass.api.feature_column.keyed import (
         categorical_column_with_hash_bucket as categorical_column_with_hash_bucket,
         categorical_column_with_identity as categorical_column_with_identity,
