@@ -14,6 +14,11 @@ if TYPE_CHECKING:
         sequence_categorical_column_with_vocabulary_list as sequence_categorical_column_with_vocabulary_list,
         weighted_categorical_column as weighted_categorical_column,
     )
+    from tensorglass.api.feature_column.encoded import (
+        embedding_column as embedding_column,
+        indicator_column as indicator_column,
+        shared_embedding_columns as shared_embedding_columns,
+    )
     from tensorglass.api.feature_column.keyed import (
         categorical_column_with_hash_bucket as categorical_column_with_hash_bucket,
         categorical_column_with_identity as categorical_column_with_identity,
