@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         categorical_column_with_vocabulary_file as categorical_column_with_vocabulary_file,
         categorical_column_with_vocabulary_list as categorical_column_with_vocabulary_list,
     )
+    from tensorglass.api.feature_column.models import input_layer as input_layer, linear_model as linear_model
     from tensorglass.api.feature_column.numeric import (
         bucketized_column as bucketized_column,
         numeric_column as numeric_column,
