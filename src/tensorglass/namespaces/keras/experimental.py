@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.feature_column.layers import SequenceFeatures as SequenceFeatures
     from tensorglass.api.train.schedules import (
         CosineDecay as CosineDecay,
         CosineDecayRestarts as CosineDecayRestarts,

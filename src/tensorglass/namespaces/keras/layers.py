@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.feature_column.layers import DenseFeatures as DenseFeatures
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
 __getattr__, __dir__ = on_first_use(__name__)
