@@ -45,6 +45,6 @@ if TYPE_CHECKING:
         AttentionWrapper as AttentionWrapper,
         AttentionWrapperState as AttentionWrapperState,
     )
-    from tensorglass.ops.nn.beams import gather_tree as gather_tree
+    from tensorglass.ops.recurrent import GatherTree as gather_tree
 
 __getattr__, __dir__ = on_first_use(__name__)
