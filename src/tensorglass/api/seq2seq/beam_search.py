@@ -22,9 +22,9 @@ from tensorglass.ops.control.cond import cond
 from tensorglass.ops.control.tensor_array import TensorArray
 from tensorglass.ops.math import arithmetic, casts, logic, reductions
 from tensorglass.ops.math.transcendental import log
-from tensorglass.ops.nn.beams import gather_tree
 from tensorglass.ops.nn.ranking import top_k
 from tensorglass.ops.nn.softmax import log_softmax
+from tensorglass.ops.recurrent import GatherTree
 
 
 class BeamSearchDecoderState(NamedTuple):
@@ -95,7 +95,7 @@ def gather_tree_from_array(t: Tensor, parent_ids: Tensor, sequence_length: Tenso
     steps, batch_size, width = (size_of(parent_ids, axis) for axis in range(3))
     beams = filling.zeros_like(parent_ids) + filling.range(width)
     longest = casts.cast(reductions.reduce_max(sequence_length, 1), dtypes.int32)
-    traced = gather_tree(beams, parent_ids, longest, width + 1)
+    traced = GatherTree(beams, parent_ids, longest, width + 1)
     running = shaping.transpose(filling.sequence_mask(sequence_length, steps), [2, 0, 1])
     starts = shaping.reshape(filling.range(steps * batch_size) * width, [steps, batch_size, 1])
     rows = shaping.reshape(t, [steps * batch_size * width, -1])
@@ -252,7 +252,7 @@ class BeamSearchDecoder(CellDecoder):
 
     def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> tuple[Any, Any]:
         longest = casts.cast(reductions.reduce_max(final_state.lengths, 1), dtypes.int32)
-        ids = gather_tree(outputs.predicted_ids, outputs.parent_ids, longest, self._end_token)
+        ids = GatherTree(outputs.predicted_ids, outputs.parent_ids, longest, self._end_token)
 
         def reordered(part: Any) -> Any:
             if not isinstance(part, TensorArray) or not self._has_beams(part.element_shape):
