@@ -646,6 +646,7 @@ if TYPE_CHECKING:
         count_up_to as count_up_to,
     )
     from tensorglass.ops.state.scatter import (
+        batch_scatter_update as batch_scatter_update,
         scatter_add as scatter_add,
         scatter_div as scatter_div,
         scatter_max as scatter_max,
