@@ -35,6 +35,13 @@ if TYPE_CHECKING:
     )
     from tensorglass.ops.nn.batch_norm import fused_batch_norm as fused_batch_norm
     from tensorglass.ops.nn.bias import bias_add as bias_add, relu_layer as relu_layer, xw_plus_b as xw_plus_b
+    from tensorglass.ops.nn.depthwise import (
+        depthwise_conv2d_backprop_filter as depthwise_conv2d_backprop_filter,
+        depthwise_conv2d_backprop_filter as depthwise_conv2d_native_backprop_filter,
+        depthwise_conv2d_backprop_input as depthwise_conv2d_backprop_input,
+        depthwise_conv2d_backprop_input as depthwise_conv2d_native_backprop_input,
+        depthwise_conv2d_native as depthwise_conv2d_native,
+    )
     from tensorglass.ops.nn.dilation import with_space_to_batch as with_space_to_batch
     from tensorglass.ops.nn.dropout import dropout as dropout
     from tensorglass.ops.nn.embeddings import (
