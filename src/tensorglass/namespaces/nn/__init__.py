@@ -35,6 +35,10 @@ if TYPE_CHECKING:
     )
     from tensorglass.ops.nn.batch_norm import fused_batch_norm as fused_batch_norm
     from tensorglass.ops.nn.bias import bias_add as bias_add, relu_layer as relu_layer, xw_plus_b as xw_plus_b
+    from tensorglass.ops.nn.convolution import (
+        conv3d_backprop_filter as conv3d_backprop_filter,
+        conv3d_backprop_filter as conv3d_backprop_filter_v2,
+    )
     from tensorglass.ops.nn.depthwise import (
         depthwise_conv2d_backprop_filter as depthwise_conv2d_backprop_filter,
         depthwise_conv2d_backprop_filter as depthwise_conv2d_native_backprop_filter,
