@@ -119,6 +119,7 @@ if TYPE_CHECKING:
         quantized_avg_pool as quantized_avg_pool,
         quantized_conv2d as quantized_conv2d,
         quantized_max_pool as quantized_max_pool,
+        quantized_relu_x as quantized_relu_x,
     )
 
 __getattr__, __dir__ = on_first_use(__name__)
