@@ -65,7 +65,7 @@ def test_winograd(isa, dtype, image, filter, padding):
     steps = Compiled(
         builder(convolution.Conv2D, arrays, attrs), *arrays, constants=[1]
     ).frame.executable.steps
-    assert [step.kernel.name for step in steps] == ["winograd"]
+    assert [step.kernels[1].name for step in steps] == ["winograd_products"]
     check_with_gradients(CONV_2D, isa, dtype, image, filter, **attrs)
 
 

@@ -106,8 +106,10 @@ class Program:
             view.storage.version += 1
         self.steps.append(step)
 
-    def call(self, kernel: Kernel, *arguments: View | int | float, items: int = 1, work: int = 0) -> None:
-        """Calls a kernel. A view is passed as the address of its first element.
+    def call(
+        self, kernel: Kernel, *arguments: View | Kernel | int | float, items: int = 1, work: int = 0
+    ) -> None:
+        """Calls a kernel. A view is passed as the address of its first element, a kernel as that of its code.
 
         `work` is about how many arithmetic operations all items take: it decides whether threads share them.
         """

@@ -45,12 +45,17 @@ class Call:
     """A call of a kernel, for `items` independent items that together take about `work` operations."""
 
     kernel: Kernel
-    arguments: Sequence[View | int | float]
+    arguments: Sequence[View | Kernel | int | float]
     items: int
     work: int
     reads: Sequence[View]
     writes: Sequence[View]
     origins: tuple[Any, ...] = ()
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        """Those that do the work: the kernels among the arguments, or else the one that is called."""
+        return [argument for argument in self.arguments if isinstance(argument, Kernel)] or [self.kernel]
 
 
 @dataclass(slots=True, eq=False)

@@ -14,7 +14,7 @@ import numpy as np
 
 from tensorglass.jit import host, machine, pool
 from tensorglass.jit.builder import Builder
-from tensorglass.jit.kernel import REAL
+from tensorglass.jit.kernel import REAL, Kernel
 from tensorglass.jit.steps import Call
 from tensorglass.jit.values import INT64, Pointer
 from tensorglass.jit.views import Storage, View
@@ -82,6 +82,8 @@ class Tape:
                 if isinstance(argument, View):
                     slot, offset = places[argument.storage]
                     words += slot, offset + argument.offset * argument.storage.dtype.itemsize
+                elif isinstance(argument, Kernel):
+                    words += ZERO_SLOT, argument.address
                 elif role == REAL:
                     words += ZERO_SLOT, *struct.unpack("q", struct.pack("d", argument))
                 else:

@@ -10,6 +10,7 @@ In two dimensions each matrix is applied along both axes: 36 multiplications the
 """
 
 import functools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,9 +20,12 @@ from tensorglass.jit.builder import Builder
 from tensorglass.jit.values import Value
 
 Matrix = tuple[tuple[float, ...], ...]
+Load = Callable[[int, Value], Value]
+Rows = Iterator[tuple[Value, list[Value]]]
 
-# The last point is always infinity. These round several times less than the usual 0, 1, -1, 2, -2.
-_POINTS = {1: (), 4: (0, 1, -1), 6: (0, 0.625, -0.625, 1.5, -1.5)}
+# The last point is always infinity. These six round several times less than the usual 0, 1, -1, 2, -2.
+_POINTS = {1: (), 4: (0, 1, -1), 6: (0, 0.625, -0.625, 1.5, -1.5), 8: (0, 0.5, -0.5, 1, -1, 2, -2)}
+MOST_POINTS = max(_POINTS)
 
 
 class Rule(NamedTuple):
@@ -38,11 +42,6 @@ class Rule(NamedTuple):
     @property
     def outputs(self) -> int:
         return len(self.spread[0])
-
-
-def transposed(matrix: Matrix) -> Matrix:
-    """Rows for columns."""
-    return tuple(zip(*matrix))
 
 
 @functools.cache
@@ -67,24 +66,51 @@ def _combine(k: Builder, weights: Sequence[float], vectors: Sequence[Value]) -> 
     (weight, total), *rest = terms
     total = total if weight == 1 else total * weight
     for weight, vector in rest:
-        total = k.fma(vector, weight, total)
+        total = total + vector if weight == 1 else k.fma(vector, weight, total)
     return total
 
 
-def transform(
-    k: Builder, down: Matrix, across: Matrix, dtype: np.dtype, load: Callable[[int, Value], Value]
-) -> Iterator[tuple[Value, int, Value]]:
-    """Each (row, column, vector) of `down @ square @ across.T`, where `load(row, column)` gives the square.
+def _evaluate(k: Builder, matrix: Matrix, vectors: Sequence[Value]) -> list[Value]:
+    """`matrix @ vectors`. The rows of two opposite points differ only in the sign of their odd terms."""
+    results = [_combine(k, matrix[0], vectors)]
+    for row in matrix[1:-1:2]:
+        even, odd = (_combine(k, row[parity::2], vectors[parity::2]) for parity in (0, 1))
+        results += even + odd, even - odd
+    return results if len(matrix) == 1 else [*results, _combine(k, matrix[-1], vectors)]
 
-    A vector holds different channels, which never mix, so this is plain arithmetic with no shuffles.
-    """
-    lanes, width = k.host.lanes(dtype), len(across[0])
+
+def _interpolate(k: Builder, matrix: Matrix, vectors: Sequence[Value]) -> list[Value]:
+    """`matrix.T @ vectors`. Even results need only the sums of opposite points, and odd ones their differences."""
+    if len(matrix) == 1:
+        return [*vectors]
+    pairs = list(zip(vectors[1:-1:2], vectors[2:-1:2]))
+    folded = [
+        [vectors[0], *(fold(*pair) for pair in pairs), vectors[-1]] for fold in (operator.add, operator.sub)
+    ]
+    columns = zip(matrix[0], *matrix[1:-1:2], matrix[-1])
+    return [_combine(k, column, folded[i % 2]) for i, column in enumerate(columns)]
+
+
+def to_points(k: Builder, down: Matrix, across: Matrix, dtype: np.dtype, load: Load) -> Rows:
+    """Loops over the rows of `down @ square @ across.T`, where `load(row, column)` gives the square."""
+    return _along_both_axes(k, _evaluate, down, across, (len(down[0]), len(across[0])), dtype, load)
+
+
+def from_points(k: Builder, down: Matrix, across: Matrix, dtype: np.dtype, load: Load) -> Rows:
+    """The same for `down.T @ square @ across`."""
+    return _along_both_axes(k, _interpolate, down, across, (len(down), len(across)), dtype, load)
+
+
+def _along_both_axes(
+    k: Builder, apply: Callable[..., list[Value]], down: Matrix, across: Matrix, shape: tuple[int, int],
+    dtype: np.dtype, load: Load,
+) -> Rows:  # fmt: skip
+    """A vector holds different channels, which never mix, so this is plain arithmetic with no shuffles."""
+    lanes, (height, width) = k.host.lanes(dtype), shape
     halfway = k.local_array(dtype, len(down) * width * lanes)
     for column in k.range(width):
-        vectors = [load(row, column) for row in range(len(down[0]))]
-        for i, weights in enumerate(down):
-            halfway.store((i * width + column) * lanes, _combine(k, weights, vectors))
-    for row in k.range(len(down)):
-        vectors = [halfway.load((row * width + j) * lanes, lanes) for j in range(width)]
-        for j, weights in enumerate(across):
-            yield row, j, _combine(k, weights, vectors)
+        results = apply(k, down, [load(row, column) for row in range(height)])
+        for i, vector in enumerate(results):
+            halfway.store((i * width + column) * lanes, vector)
+    for row in k.range(len(results)):
+        yield row, apply(k, across, [halfway.load((row * width + j) * lanes, lanes) for j in range(width)])

@@ -24,6 +24,7 @@ _SHAPES = {
     32: [(6, 4), (8, 2), (8, 3), (5, 4), (4, 4), (8, 1), (2, 4), (1, 4)],
     16: [(6, 2), (4, 3), (5, 2), (8, 1), (2, 4), (1, 4)],
 }
+MOST_ROWS = 8
 _LATENCY = 4
 _WORTH_ANOTHER_SHAPE = 1.04
 CACHE_LINE = 64
@@ -51,7 +52,7 @@ class Run(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int, widest: bool = False) -> Tile:
+def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
     """The tile that covers a result in the fewest cycles, counting what hangs over its edges."""
     lanes = host.lanes(dtype)
 
@@ -61,9 +62,7 @@ def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int, widest: bo
         step = max(height * vectors / 2, (height + vectors) / 2 + 0.5, 2.2 * vectors, _LATENCY)
         return parts(rows, height) * parts(columns, vectors * lanes) * step
 
-    shapes = _SHAPES[host.registers][
-        : 1 if widest and columns >= _SHAPES[host.registers][0][1] * lanes else None
-    ]
+    shapes = _SHAPES[host.registers]
     good_enough = min(map(cycles, shapes)) * _WORTH_ANOTHER_SHAPE
     height, vectors = next(shape for shape in shapes if cycles(shape) <= good_enough)
     return Tile(height, vectors * lanes)
@@ -71,7 +70,7 @@ def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int, widest: bo
 
 def dot_tile(host: Host, columns: int) -> Tile:
     """The tile for a result of very few columns."""
-    return Tile(min(8, host.registers // 2 // columns), columns, dots=True)
+    return Tile(min(MOST_ROWS, host.registers // 2 // columns), columns, dots=True)
 
 
 def masked_range(k: Builder, size: Value, lanes: int) -> Iterator[tuple[Value, Value | None]]:
@@ -93,22 +92,21 @@ def share_to_fetch(
     return k.select(start < tile.columns, distance + start * depth, 0)
 
 
-def sum_outer_products(
+def outer_products(
     k: Builder,
     tile: Tile,
     rows: Sequence[Pointer],
     runs: Iterable[Run],
     masks: Sequence[Value | None] | None,
     ahead: Pointer,
-    sums: Pointer,
-) -> None:
-    """Leaves in `sums` the product of some rows of the left matrix and a panel of the right.
+) -> list[tuple[int, int, Value]]:
+    """Some rows of the left matrix times a panel of the right, as (row, first column, vector).
 
     At each step it also asks for one cache line, from `ahead` on, so that memory is busy while the core is.
     """
-    lanes = k.host.lanes(sums.dtype)
+    lanes = k.host.lanes(ahead.dtype)
     masks = masks or [None] * (tile.columns // lanes)
-    totals = [[k.variable(k.constant(0, sums.dtype, lanes)) for _ in masks] for _ in rows]
+    totals = [[k.variable(k.constant(0, ahead.dtype, lanes)) for _ in masks] for _ in rows]
     fetched = k.variable(0)
     for run in runs:
         left_offset, right_offset = k.variable(run.left_offset), k.variable(0)
@@ -123,12 +121,10 @@ def sum_outer_products(
                 for vector, total in zip(across, row_totals):
                     total.value = k.fma(factor, vector, total.value)
             ahead.prefetch(fetched.value)
-            fetched.value += CACHE_LINE // sums.dtype.itemsize
+            fetched.value += CACHE_LINE // ahead.dtype.itemsize
             left_offset.value += run.left_step
             right_offset.value += run.right_step
-    for i, row_totals in enumerate(totals):
-        for j, total in enumerate(row_totals):
-            sums.store(i * tile.columns + j * lanes, total.value)
+    return [(i, j * lanes, total.value) for i, row in enumerate(totals) for j, total in enumerate(row)]
 
 
 def sum_dot_products(

@@ -22,7 +22,7 @@ from tensorglass.jit.epilogue import Code, Epilogue
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import microkernel
-from tensorglass.jit.tuned.microkernel import Run, Tile, sum_dot_products, sum_outer_products
+from tensorglass.jit.tuned.microkernel import Run, Tile, outer_products, sum_dot_products
 from tensorglass.jit.tuned.packing import Panels, as_panels
 from tensorglass.jit.tuned.walks import Number, even_part, offsets, parts, walk
 from tensorglass.jit.values import INT64, Pointer, Value
@@ -122,7 +122,10 @@ def product(k: KernelBuilder, dtype: np.dtype, variant: Variant, code: Code) -> 
                         sum_dot_products(k, tile, rows, runs(first_run, panel), n.right_pitch, sums)
                     else:
                         loaded = masks if variant.needs_masks else None
-                        sum_outer_products(k, tile, rows, runs(first_run, panel), loaded, panel + ahead, sums)
+                        for i, j, total in outer_products(
+                            k, tile, rows, runs(first_run, panel), loaded, panel + ahead
+                        ):
+                            sums.store(i * tile.columns + j, total)
                     for i in k.range(k.minimum(tile.rows, height - row)):
                         store(i, first_out_row + out_rows[row + i], column, masks, first_run)
 

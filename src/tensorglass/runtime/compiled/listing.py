@@ -22,6 +22,7 @@ from tensorglass.runtime.compiled import elementwise, lower, rules
 from tensorglass.runtime.compiled.rules import free, random
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.description import StepDescription
+from tensorglass.runtime.gpu import listing as gpu_listing
 from tensorglass.runtime.nodes import EXITS, Node
 from tensorglass.runtime.rewrite import Rewrite
 
@@ -33,7 +34,8 @@ def describe_step(step: Call | Callback) -> StepDescription:
     if isinstance(step, Callback):
         kind, how = "numpy", "called between two tapes"
     else:
-        kind, how = "fused" if step.kernel.name == "fused_loop" else "tuned", f"as {step.kernel.name}"
+        names = ", ".join(kernel.name for kernel in step.kernels)
+        kind, how = "fused" if names == "fused_loop" else "tuned", f"as {names}"
     detail = f"{types} {how} -> {', '.join(map(repr, step.writes))}".removesuffix(" -> ")
     return StepDescription(nodes[-1].name, kind, [node.name for node in nodes], detail, nodes[-1].device)
 
@@ -143,13 +145,13 @@ def _kernels_of(definition: OpDef) -> list[Kernel]:
     else:
         raise ValueError(f"{definition.name} has no compiled form: it runs as NumPy")
     steps = program.finish([view.storage for view in outputs])
-    return list(dict.fromkeys(step.kernel for step in steps if isinstance(step, Call)))
+    return list(dict.fromkeys(kernel for step in steps if isinstance(step, Call) for kernel in step.kernels))
 
 
 def generated_code(definition: OpDef, language: str) -> str:
-    """The "llvm" or "asm" text of an op's kernels, for typical float32 inputs. Raises ValueError."""
-    if language not in ("llvm", "asm"):
-        raise ValueError(f"there is no {language!r} code for {definition.name}")
+    """The "llvm", "asm" or "ptx" text of an op's kernels, for typical float32 inputs. Raises ValueError."""
+    if language == "ptx":
+        return gpu_listing.ptx_of(definition, _attrs_for(definition))
     comment = ";" if language == "llvm" else "#"
     return "\n".join(
         f"{comment} {definition.name}: {kernel.name}, for {kernel.host.name}\n"
