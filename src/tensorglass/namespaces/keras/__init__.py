@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.keras.layers.inputs import Input as Input
     from tensorglass.namespaces.keras import (
         backend as backend,
         experimental as experimental,
