@@ -6,11 +6,13 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.keras.layers.inputs import Input as Input
+    from tensorglass.api.keras.models.model import Model as Model
     from tensorglass.namespaces.keras import (
         backend as backend,
         experimental as experimental,
         initializers as initializers,
         layers as layers,
+        models as models,
         optimizers as optimizers,
     )
 

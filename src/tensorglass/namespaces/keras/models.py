@@ -1,0 +1,10 @@
+"""`tf.keras.models`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.keras.models.model import Model as Model
+
+__getattr__, __dir__ = on_first_use(__name__)
