@@ -6,6 +6,7 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.feature_column.layers import DenseFeatures as DenseFeatures
+    from tensorglass.api.keras.layers.core import ReLU as ReLU
     from tensorglass.api.keras.layers.inputs import Input as Input, InputLayer as InputLayer
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
