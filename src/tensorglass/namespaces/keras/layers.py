@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tensorglass.api.feature_column.layers import DenseFeatures as DenseFeatures
     from tensorglass.api.keras.layers.core import ReLU as ReLU
     from tensorglass.api.keras.layers.inputs import Input as Input, InputLayer as InputLayer
+    from tensorglass.api.layers.core import Dense as Dense
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
 __getattr__, __dir__ = on_first_use(__name__)
