@@ -30,14 +30,8 @@ def _convolve(program: Program, x: View, filter: View, axes: Sequence[Axis]) -> 
     return patches.convolve(program, x, filter, axes)
 
 
-def _backwards(axis: Axis) -> Axis:
-    """The window that slides over the output and stands at each element of the input. The stride must be 1."""
-    before = (axis.taps - 1) * axis.dilation - axis.before
-    return axis._replace(size=axis.places, places=axis.size, before=before)
-
-
 def _turned(filter: View) -> View:
-    """The filter of that window: the taps in reverse, and the input and output channels exchanged."""
+    """The filter for sliding backwards: the taps in reverse, and the input and output channels exchanged."""
     rank = filter.ndim - 2
     return filter.sliced(*[slice(None, None, -1)] * rank).transpose((*range(rank), rank + 1, rank))
 
@@ -64,7 +58,7 @@ def _to_input(program: Program, filter: View, grad: View, axes: Sequence[Axis]) 
     filter = program.reshape(filter, (*sum(pairs, ()), channels, filters))
     filter = filter.transpose((*range(0, 2 * rank, 2), *range(1, 2 * rank, 2), 2 * rank, 2 * rank + 1))
     filter = program.reshape(filter, (*filter.shape[:rank], math.prod(phases) * channels, filters))
-    result = _convolve(program, grad, _turned(filter), [*map(_backwards, unstrided)])
+    result = _convolve(program, grad, _turned(filter), [axis.backwards() for axis in unstrided])
     return _interleaved(program, program.reshape(result, (*result.shape[:-1], *phases, channels)), axes)
 
 
@@ -89,7 +83,7 @@ def _to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis]) -> V
         return winograd.to_filter(program, x, grad, axes, scheme)
     if filters < min(channels, program.host.lanes(x.dtype)) and all(axis.stride == 1 for axis in axes):
         # Vectors lie along the channels of the second image, so that should be the one with more.
-        return _turned(patches.to_filter(program, grad, x, [*map(_backwards, axes)]))
+        return _turned(patches.to_filter(program, grad, x, [axis.backwards() for axis in axes]))
     return patches.to_filter(program, x, grad, axes)
 
 

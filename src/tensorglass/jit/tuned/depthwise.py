@@ -14,6 +14,7 @@ from tensorglass.jit.tuned.images import (
     require_floats,
     sliding,
 )
+from tensorglass.jit.tuned.patches import patches_of
 from tensorglass.jit.tuned.registry import Attrs, replaces
 from tensorglass.jit.tuned.stencil import Role, slide
 from tensorglass.jit.values import Value
@@ -45,6 +46,22 @@ def _taps(program: Program, filter: View) -> View:
     return program.reshape(filter, (height, width, channels * multiplier))
 
 
+def _convolve(program: Program, x: View, taps: View, axes: list[Axis]) -> View:
+    """A few channels leave most of a vector empty. Then a whole row of places counts as one pixel."""
+    (down, across), (images, *_, channels) = axes, x.shape
+    if channels > program.host.lanes(x.dtype) // 2 or across.stride > 1:
+        return slide(program, axes, Role.PLACE, _add_product, 0, (Role.ELEMENT, x), (Role.TAP, taps))
+    width = across.places * channels
+    seen = patches_of(program, x, [Axis(down.size, down.size, 1), across]).transpose((0, 1, 3, 4, 2, 5))
+    seen = program.reshape(seen, (images, down.size, across.taps, width))
+    taps = taps.sliced(slice(None), slice(None), None).broadcast_to(
+        (*taps.shape[:2], across.places, channels)
+    )
+    operands = (Role.ELEMENT, seen), (Role.TAP, program.reshape(taps, (*taps.shape[:2], width)))
+    sums = slide(program, [down, Axis(across.taps, 1, across.taps)], Role.PLACE, _add_product, 0, *operands)
+    return program.reshape(sums, (images, *places(axes), channels))
+
+
 @replaces("DepthwiseConv2dNative")
 @declining
 def convolution(program: Program, input: View, filter: View, *, attrs: Attrs) -> View:
@@ -53,8 +70,7 @@ def convolution(program: Program, input: View, filter: View, *, attrs: Attrs) ->
     window = Window.of(attrs, filter.shape)
     axes = _axes(window, input.shape, filter.shape)
     x = _repeated(program, channels_last(window, input), filter.shape[3])
-    operands = (Role.ELEMENT, x), (Role.TAP, _taps(program, filter))
-    return in_format(window, slide(program, axes, Role.PLACE, _add_product, 0, *operands))
+    return in_format(window, _convolve(program, x, _taps(program, filter), axes))
 
 
 @replaces("DepthwiseConv2dNativeBackpropInput")
@@ -66,8 +82,13 @@ def input_gradient(
     require_floats(filter, grad)
     window = Window.of(attrs, filter.shape)
     axes = _axes(window, stated_shape(input_sizes, 4), filter.shape, grad)
-    operands = (Role.PLACE, channels_last(window, grad)), (Role.TAP, _taps(program, filter))
-    sums = slide(program, axes, Role.ELEMENT, _add_product, 0, *operands)
+    grad, taps, backwards = channels_last(window, grad), _taps(program, filter), slice(None, None, -1)
+    if max(window.strides) == 1:
+        sums = _convolve(
+            program, grad, taps.sliced(backwards, backwards), [axis.backwards() for axis in axes]
+        )
+    else:
+        sums = slide(program, axes, Role.ELEMENT, _add_product, 0, (Role.PLACE, grad), (Role.TAP, taps))
     return in_format(
         window, program.reduce(np.add, program.reshape(sums, sums.shape[:3] + filter.shape[2:]), [4])
     )

@@ -27,6 +27,11 @@ class Axis(NamedTuple):
         """The padding that the last place needs. It is negative if the window stops short of the end."""
         return (self.places - 1) * self.stride + (self.taps - 1) * self.dilation + 1 - self.before - self.size
 
+    def backwards(self) -> "Axis":
+        """The window that slides over the output and stands at each input element, for a stride of 1."""
+        before = (self.taps - 1) * self.dilation - self.before
+        return self._replace(size=self.places, places=self.size, before=before)
+
 
 def sliding(window: Window, shape: Shape) -> list[Axis]:
     """How a window moves over images of this shape, in the op's format. It must stand somewhere."""

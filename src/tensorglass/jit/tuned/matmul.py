@@ -5,9 +5,11 @@ import numpy as np
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.product import multiply
 from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.views import View
 
 _NARROW = 4
+_WASTE_WORTH_FLIPPING = 1.15
 
 
 def _flipped(matrices: View, flip: bool = True) -> View:
@@ -15,21 +17,32 @@ def _flipped(matrices: View, flip: bool = True) -> View:
     return matrices.transpose((*range(rank - 2), rank - 1, rank - 2)) if flip else matrices
 
 
-def _is_better_flipped(a: View, b: View) -> bool:
-    """Whether to compute the transposed product, because a large matrix is then read in the order it lies in."""
-    rows, columns = a.shape[-2], b.shape[-1]
-    if columns <= _NARROW < rows:
-        return a.strides[-2] == 1 and a.strides[-1] != 1
-    return rows <= _NARROW < columns and b.strides[-2] == 1 and b.strides[-1] != 1 and b.constant is None
+def _is_better_flipped(program: Program, a: View, b: View) -> bool:
+    """Whether to compute the transposed product, so that vectors lie along a tall result's columns.
+
+    Element-wise ops keep the order in which their operands lie, and so does this. A network of narrow layers
+    therefore turns its few inputs round, and stays that way to the end with every lane at work.
+    """
+    (rows, depth), columns, lanes = a.shape[-2:], b.shape[-1], program.host.lanes(a.dtype)
+    is_by_columns = a.strides[-2] == 1 and a.strides[-1] != 1
+    if columns <= _NARROW < rows and is_by_columns:
+        return True
+    is_tall = a.ndim == 2 and rows >= 8 * max(depth, columns, lanes)
+    wastes_lanes = parts(columns, lanes) * lanes > _WASTE_WORTH_FLIPPING * columns
+    return is_tall and wastes_lanes and (is_by_columns or depth <= _NARROW < columns)
 
 
 def _product(program: Program, a: View, b: View) -> View | None:
     if a.dtype.kind != "f" or a.shape[-1] != b.shape[-2]:
         return None
+    if _is_better_flipped(program, a, b):
+        return _flipped(_as_it_stands(program, _flipped(b), _flipped(a)))
+    return _as_it_stands(program, a, b)
+
+
+def _as_it_stands(program: Program, a: View, b: View) -> View:
     if a.shape[-1] == 1:
         return program.map(np.multiply, a, b)
-    if _is_better_flipped(a, b):
-        return _flipped(multiply(program, _flipped(b), _flipped(a)))
     if not any(stride for size, stride in zip(b.shape[:-2], b.strides) if size > 1) and b.size:
         b = b.sliced(*[0] * (b.ndim - 2))  # With one matrix on the right, the batch is just more rows.
     return multiply(program, a, b)

@@ -7,7 +7,6 @@ step along the depth it loads 4 vectors of the right matrix and 6 numbers of the
 """
 
 import functools
-import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from tensorglass.jit.builder import Builder
 from tensorglass.jit.host import Host
-from tensorglass.jit.tuned.walks import parts
+from tensorglass.jit.tuned.walks import even_part, parts
 from tensorglass.jit.values import INT64, Pointer, Value
 
 # Rows and vectors, best first, by the number of vector registers. Each row also needs one of the general
@@ -33,7 +32,7 @@ CACHE_LINE = 64
 class Tile(NamedTuple):
     """The part of the result that is summed at once.
 
-    With `dots`, the result is too narrow to fill a vector, so the vectors lie along the depth instead.
+    Vectors lie along its rows, or with `dots` along the depth.
     """
 
     rows: int
@@ -68,9 +67,10 @@ def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
     return Tile(height, vectors * lanes)
 
 
-def dot_tile(host: Host, columns: int) -> Tile:
-    """The tile for a result of very few columns."""
-    return Tile(min(MOST_ROWS, host.registers // 2 // columns), columns, dots=True)
+def dot_tile(host: Host, rows: int, columns: int) -> Tile:
+    """The tile of dot products. Besides its sums, the registers hold a vector of each column and one more."""
+    width = even_part(columns, 4 if host.registers > 16 else 3)
+    return Tile(even_part(rows, min(MOST_ROWS, (host.registers - 1) // width - 1)), width, dots=True)
 
 
 def masked_range(k: Builder, size: Value, lanes: int) -> Iterator[tuple[Value, Value | None]]:
@@ -114,8 +114,7 @@ def outer_products(
             across = [
                 (run.right + right_offset.value).load(i * lanes, lanes, mask) for i, mask in enumerate(masks)
             ]
-            # Freezing hides that the offset is a counter. LLVM would otherwise keep one for each row.
-            offset = k.assign(f"freeze {left_offset.value}", INT64)
+            offset = _frozen(k, left_offset.value)
             for row, row_totals in zip(rows, totals):
                 factor = row[offset].splat(lanes)
                 for vector, total in zip(across, row_totals):
@@ -127,20 +126,35 @@ def outer_products(
     return [(i, j * lanes, total.value) for i, row in enumerate(totals) for j, total in enumerate(row)]
 
 
-def sum_dot_products(
-    k: Builder, tile: Tile, rows: Sequence[Pointer], runs: Iterable[Run], column_pitch: Value, sums: Pointer
-) -> None:
-    """The same for a tile of `dots`. Both matrices must be contiguous along each run."""
-    lanes = k.host.lanes(sums.dtype)
-    totals = [[k.variable(k.constant(0, sums.dtype, lanes)) for _ in range(tile.columns)] for _ in rows]
+def dot_products(
+    k: Builder, rows: Sequence[Pointer], runs: Iterable[Run], columns: Sequence[Value]
+) -> list[Value]:
+    """Each row times each column, in row-major order along some vectors. Both are contiguous along a run."""
+    dtype = rows[0].dtype
+    lanes = k.host.lanes(dtype)
+    totals = [[k.variable(k.constant(0, dtype, lanes)) for _ in columns] for _ in rows]
     for run in runs:
-        for offset, mask in k.vector_range(run.length, lanes):
-            down = [run.right.load(offset + j * column_pitch, lanes, mask) for j in range(tile.columns)]
-            left_offset = run.left_offset + offset
-            for row, row_totals in zip(rows, totals):
-                factors = row.load(left_offset, lanes, mask)
+        lefts, rights = [row + run.left_offset for row in rows], [run.right + column for column in columns]
+        for counter, mask in k.vector_range(run.length, lanes):
+            offset = _frozen(k, counter)
+            down = [right.load(offset, lanes, mask) for right in rights]
+            for left, row_totals in zip(lefts, totals):
+                factors = left.load(offset, lanes, mask)
                 for vector, total in zip(down, row_totals):
                     total.value = k.fma(factors, vector, total.value)
-    for i, row_totals in enumerate(totals):
-        for j, total in enumerate(row_totals):
-            sums[i * tile.columns + j] = total.value.fold(operator.add)
+    return _sums_of_lanes([total.value for row in totals for total in row])
+
+
+def _frozen(k: Builder, offset: Value) -> Value:
+    """Hides that an offset is a counter. LLVM would otherwise keep one for each row."""
+    return k.assign(f"freeze {offset}", INT64)
+
+
+def _sums_of_lanes(vectors: list[Value]) -> list[Value]:
+    """The sum of each vector, side by side. Each round adds neighbouring lanes, and makes two vectors one."""
+    lanes = vectors[0].lanes
+    evens, odds = range(0, 2 * lanes, 2), range(1, 2 * lanes, 2)
+    for _ in range(lanes.bit_length() - 1):
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]])
+        vectors = [a.shuffle(evens, b) + a.shuffle(odds, b) for a, b in pairs]
+    return vectors

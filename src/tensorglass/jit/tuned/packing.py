@@ -32,9 +32,9 @@ def as_panels(program: Program, right: View, tile: Tile, rows: int) -> Panels:
     *batch, depth, columns = right.shape
     if tile.dots:
         order = (*range(len(batch)), right.ndim - 1, right.ndim - 2)
-        return Panels(
-            _in_place(program.contiguous(right.transpose(order)).transpose(order), tile), tile, columns
-        )
+        if right.strides[-2] != 1:
+            right = program.contiguous(right.transpose(order)).transpose(order)
+        return Panels(_in_place(right, tile), tile, columns)
     is_ragged = columns % tile.columns != 0
     is_readable = (right.strides[-1] == 1 or columns == 1) and (program.host.masks_are_free or not is_ragged)
     is_compact = abs(right.strides[-2]) <= tile.columns

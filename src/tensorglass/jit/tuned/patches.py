@@ -27,7 +27,7 @@ def padded(program: Program, x: View, margins: Sequence[tuple[int, int]]) -> Vie
     )
 
 
-def _patches(program: Program, x: View, axes: Sequence[Axis]) -> View:
+def patches_of(program: Program, x: View, axes: Sequence[Axis]) -> View:
     """What the window sees at each place, as (batch, *places, *taps, channels)."""
     x = padded(program, x, [(0, 0), *((max(axis.before, 0), max(axis.after, 0)) for axis in axes), (0, 0)])
     x = x if x.strides[-1] == 1 or x.shape[-1] == 1 else program.contiguous(x)
@@ -53,7 +53,7 @@ def _patches_times_filter(program: Program, x: View, filter: View, axes: Sequenc
     matrix = program.reshape(
         filter, (math.prod(filter.shape[: len(axes) + 1]), math.prod(filter.shape[len(axes) + 1 :]))
     )
-    return multiply(program, _patches(program, x, axes), matrix, len(axes) + 1)
+    return multiply(program, patches_of(program, x, axes), matrix, len(axes) + 1)
 
 
 def _joined(axis: Axis, count: int) -> Axis:
@@ -99,6 +99,6 @@ def _convolve_joined(program: Program, x: View, filter: View, axes: Sequence[Axi
 
 def to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis]) -> View:
     """The gradient for the filter: the patches, transposed, times the output's gradient."""
-    patches, rank = _patches(program, x, axes), len(axes) + 1
+    patches, rank = patches_of(program, x, axes), len(axes) + 1
     matrix = program.reshape(grad, (math.prod(grad.shape[:-1]), grad.shape[-1]))
     return multiply(program, patches.transpose((*range(rank, 2 * rank), *range(rank))), matrix, rank)

@@ -22,6 +22,8 @@ from tensorglass.jit.views import View
 
 Step = Callable[..., Value]  # `step(k, total, *operands)` gives the next total.
 
+_COST_OF_A_STEP = 1.5  # Following the tables, in units of the work on one vector.
+
 
 class Role(enum.IntEnum):
     """Which member of a triple indexes an array. The values are positions in an `Axis`."""
@@ -102,11 +104,14 @@ def slide(
         for number, axis in enumerate(axes, 1)
     ]
     (height, width), lanes = (axis[result] for axis in axes), program.host.lanes(dtype)
-    vectors = next(count for count in (4, 3, 2, 1) if parts(channels, lanes) % count == 0)
+    needed = parts(channels, lanes)
+    vectors = min((4, 3, 2, 1), key=lambda count: parts(needed, count) * (count + _COST_OF_A_STEP))
 
     def emit(out: View, epilogue: Epilogue) -> None:
         program.call(
-            stencil(dtype, step, initial, len(arrays), vectors, channels % lanes != 0, epilogue.code),
+            stencil(
+                dtype, step, initial, len(arrays), vectors, channels % (vectors * lanes) != 0, epilogue.code
+            ),
             *(
                 out,
                 *arrays,

@@ -1,0 +1,29 @@
+"""Resizing and cropping, against the reference kernels."""
+
+import numpy as np
+import pytest
+from jit.tuned_checking import check, declines, normal, on_each_target
+
+from tensorglass.ops.image.crops import CropAndResize
+from tensorglass.ops.image.resampling import ResizeBilinear, ResizeNearestNeighbor
+
+
+@pytest.mark.parametrize("op", [ResizeBilinear, ResizeNearestNeighbor])
+@pytest.mark.parametrize("attrs", [{}, {"align_corners": True}, {"half_pixel_centers": True}])
+def test_resizing(op, attrs):
+    images = normal("f", 2, 7, 9, 3)
+    check(op, images, (17, 4), **attrs)
+    check(op, images[:1, :, :, :1], (1, 19), **attrs)
+    assert declines(op, images, (0, 4), **attrs)
+
+
+@on_each_target
+@pytest.mark.parametrize("channels", [3, 19])
+def test_crops_stay_inside_the_image_whatever_the_boxes(isa, dtype, channels):
+    wild = [[0, 0, 1, 1], [np.nan, 0, 1, np.inf], [-1e30, -1e30, 1e30, 1e30], [1, 1, 0, 0]]
+    boxes, image = np.float32([*wild, *normal("f", 5, 4) / 2 + 0.5]), normal(dtype, 2, 7, 9, channels)
+    with np.errstate(all="ignore"):
+        check(
+            CropAndResize, image, boxes, np.int32(np.arange(9) % 2), (5, 6), isa=isa, extrapolation_value=7.0
+        )
+    assert declines(CropAndResize, image, boxes, np.int32([0]), (5, 6))
