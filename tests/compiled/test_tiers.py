@@ -65,7 +65,7 @@ def test_updates_stay_compiled_while_the_batch_size_changes(jit):
     x, weights = tf.placeholder(tf.float32, [None, 4]), tf.Variable(np.zeros(4, np.float32))
     step, session = tf.train.AdamOptimizer().minimize(tf.reduce_sum(tf.tanh(x * weights))), tf.Session()
     session.run(tf.global_variables_initializer())
-    for size in range(1, 8):
+    for size in range(1, 110):
         session.run(step, {x: np.ones((size, 4))})
     assert kinds(session, step, [x])[0] == "numpy"
     assert kinds(session, step, [x])[-1] == "fused"

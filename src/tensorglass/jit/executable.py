@@ -13,7 +13,7 @@ from tensorglass.jit import memory, pool, tape
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Call, Callback
 from tensorglass.jit.tape import Tape
-from tensorglass.jit.views import Storage, View, aligned_empty
+from tensorglass.jit.views import Storage, View, address_of, aligned_empty
 
 # A tape ends after about this many operations, so that Python gets to see Ctrl-C and timeouts.
 _WORK_PER_TAPE = 4 * 10**9
@@ -41,7 +41,7 @@ class Executable:
         for storage in dict.fromkeys(view.storage for call in calls for view in call.reads):
             if storage.constant is not None:
                 storage.constant = aligned(storage.constant)
-                self.places[storage] = tape.ZERO_SLOT, storage.constant.ctypes.data
+                self.places[storage] = tape.ZERO_SLOT, address_of(storage.constant)
             elif storage.is_bound:
                 self.slots[storage] = tape.FIRST_BOUND_SLOT + len(self.slots)
                 self.places[storage] = self.slots[storage], 0
@@ -71,9 +71,9 @@ class Executable:
 
 def aligned(array: np.ndarray) -> np.ndarray:
     """A contiguous array that starts on a cache line, copied if it does not and is large enough to matter."""
-    if array.nbytes < 256 or array.ctypes.data % 64 == 0:
+    if array.nbytes < 256 or address_of(array) % 64 == 0:
         return array
-    copy = aligned_empty(array.nbytes).view(array.dtype).reshape(array.shape)
+    copy = aligned_empty(array.shape, array.dtype)
     copy[...] = array
     return copy
 
@@ -91,7 +91,7 @@ class Frame:
         """Supplies the bytes for temporaries. Between runs they hold nothing of value."""
         if arena.nbytes < self.executable.arena_size:
             raise ValueError("The arena is too small.")
-        self.arena, self._slots[tape.ARENA_SLOT] = arena, arena.ctypes.data
+        self.arena, self._slots[tape.ARENA_SLOT] = arena, address_of(arena)
 
     def bind(self, storage: Storage, array: np.ndarray) -> None:
         """Supplies a bound storage. Machine code will trust its size, so that is checked here."""
@@ -101,7 +101,7 @@ class Frame:
             )
         self.bound[storage] = array
         if slot := self.executable.slots.get(storage):
-            self._slots[slot] = array.ctypes.data
+            self._slots[slot] = address_of(array)
 
     def array(self, view: View) -> np.ndarray:
         """A view's memory in this frame. It is not a copy."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import math
 from collections.abc import Hashable, Sequence
@@ -10,6 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Shape = tuple[int, ...]
+
+_BYTE = np.dtype(np.uint8)
+_word_at = ctypes.c_int64.from_address
 
 
 class Storage:
@@ -178,8 +182,13 @@ def whole(storage: Storage, shape: Sequence[int]) -> View:
     return View(storage, tuple(shape), dense_strides(tuple(shape)))
 
 
-def aligned_empty(nbytes: int) -> np.ndarray:
-    """Uninitialised bytes that start on a cache line."""
-    raw = np.empty(nbytes + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + nbytes]
+def address_of(array: np.ndarray) -> int:
+    """What `array.ctypes.data` gives, in a tenth of the time: the first field of NumPy's `PyArrayObject`."""
+    return _word_at(id(array) + object.__basicsize__).value
+
+
+def aligned_empty(shape: int | Shape, dtype: np.dtype = _BYTE) -> np.ndarray:
+    """An uninitialised array that starts on a cache line."""
+    count = shape if isinstance(shape, int) else math.prod(shape)
+    raw = np.empty(count * dtype.itemsize + 64, _BYTE)
+    return np.ndarray(shape, dtype, raw, -address_of(raw) % 64)

@@ -1,7 +1,7 @@
 """Step 6 of a run: the choice between the interpreter and compiled code.
 
 A plan starts in the interpreter, which costs nothing to set up, and moves to compiled code once it has shown
-that it will be run again. The choice depends on counts alone, never on the clock, so results repeat.
+that this will pay. The choice depends on counts and sizes (`costs.py`), never on the clock, so results repeat.
 """
 
 from __future__ import annotations
@@ -14,21 +14,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tensorglass.graph.state import Host
+from tensorglass.runtime import costs
 from tensorglass.runtime.description import StepDescription, described
 from tensorglass.runtime.interpreter import Instruction, Interpreter, Stopwatch, Values, execute
 from tensorglass.runtime.nodes import Subgraph
 from tensorglass.runtime.rewrite import Rewrite
-from tensorglass.runtime.schedule import Loop, Step
+from tensorglass.runtime.schedule import Loop, Step, all_nodes
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.compiler import Compiler
 
 MODES = ("auto", "off", "always", "check")
 
-# In "auto" mode: how often a plan, and the body of a loop within an interpreted run, go round before
-# compiling.
-_RUNS_INTERPRETED = 2
-_ITERATIONS_INTERPRETED = 1000
+# A plan that has been run a few times is likely to be run many more. So it is compiled as soon as the time
+# lost by interpreting it is this share of what compiling will take.
+_SHARE_LOST_FIRST = 1 / 8
+_MOST_RUNS_INTERPRETED = 100
+_FEW_NODES, _RUNS_INTERPRETED_IF_FEW = 32, 2  # Compiling these is over before anyone could notice.
 
 
 # The C library hands large freed blocks back to the system, and then every NumPy temporary starts with page
@@ -52,13 +54,14 @@ class Executor:
         self.subgraph, self.steps = subgraph, steps
         self.interpreter = Interpreter(self.subgraph, self.steps, host, self._loop_body)
         self._runs, self._is_compiled = 0, False
+        self._meters: dict[Loop | None, costs.Meter] = {}
         # Takes the feeds and perhaps a stopwatch, and gives the fetched values, each in memory of its own.
         self.run: Callable[..., list[np.ndarray]] = self._run_and_count
 
     @functools.cached_property
     def compiler(self) -> Compiler | None:
-        """The compiled tier, or None if it is turned off or makes no code for this machine."""
-        if self.mode == "off":
+        """The compiled tier, or None if it is turned off, has nothing to do or makes no code for this machine."""
+        if self.mode == "off" or (self.mode == "auto" and not costs.kernel_types(all_nodes(self.steps))):
             return None
         from tensorglass.jit import host as machine
 
@@ -86,24 +89,48 @@ class Executor:
     def compile_now(self) -> None:
         """Makes the next run a compiled one, unless the compiler is turned off."""
         self.run, self._is_compiled = (self.compiler or self.interpreter).run, True
+        self._meters.pop(None, None)
 
     def _run_and_count(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
+        if self.mode != "auto" or (self._runs and self._is_worth_compiling()):
+            self.compile_now()
+            return self.run(feeds, stopwatch)
         self._runs += 1
-        if self.mode == "auto" and self._runs <= _RUNS_INTERPRETED:
-            return self.interpreter.run(feeds, stopwatch)
-        self.compile_now()
-        return self.run(feeds, stopwatch)
+        meter = self._meter(None, self.interpreter.instructions)
+        return self.interpreter.run(feeds, stopwatch, meter.instructions)
+
+    def _is_worth_compiling(self) -> bool:
+        cost, most_runs = self._terms
+        lost = sum(meter.lost for meter in list(self._meters.values()))
+        return self._runs >= most_runs or lost >= cost * _SHARE_LOST_FIRST
+
+    @functools.cached_property
+    def _terms(self) -> tuple[int, int]:
+        """What compiling would cost, and after how many runs it is done in any case."""
+        nodes = list(all_nodes(self.steps))
+        most_runs = _RUNS_INTERPRETED_IF_FEW if len(nodes) <= _FEW_NODES else _MOST_RUNS_INTERPRETED
+        return costs.of_compiling(nodes), most_runs
+
+    def _meter(self, loop: Loop | None, instructions: list[Instruction]) -> costs.Meter:
+        if loop not in self._meters:
+            self._meters[loop] = costs.Meter(instructions, self.interpreter.slots)
+        return self._meters[loop]
 
     def _loop_body(self, loop: Loop, instructions: list[Instruction]) -> Callable[[Values], None]:
-        """What runs one iteration of a loop that the interpreter drives."""
-        remaining = _ITERATIONS_INTERPRETED if self.mode == "auto" else 0
+        """What runs one iteration of a loop that the interpreter drives.
+
+        In a long loop the body is compiled without waiting for the plan. That is no bet on later runs, so it
+        happens only when all of its cost has been lost.
+        """
+        if self.mode == "off":
+            return functools.partial(execute, instructions)
+        cost = costs.of_compiling(list(all_nodes(loop.steps)))
 
         def iterate(values: Values) -> None:
-            nonlocal remaining
-            remaining -= 1
-            if (remaining < 0 or self._is_compiled) and self.compiler:
+            meter = self._meter(loop, instructions)
+            if (self._is_compiled or meter.lost >= cost) and self.compiler:
                 self.compiler.body_of(loop, instructions).run(values)
             else:
-                execute(instructions, values)
+                execute(meter.instructions, values)
 
         return iterate

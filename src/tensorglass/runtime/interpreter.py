@@ -70,11 +70,16 @@ class Interpreter:
         self._mark_spent_slots()
         self.initial = [self.constants.get(slot) for slot in range(len(self.slots))]
 
-    def run(self, feeds: Sequence[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
-        """The fetched values, each in memory of its own."""
+    def run(
+        self,
+        feeds: Sequence[np.ndarray],
+        stopwatch: Stopwatch | None = None,
+        instructions: Sequence[Instruction] = (),
+    ) -> list[np.ndarray]:
+        """The fetched values, each in memory of its own. `instructions` may stand in for this one's own."""
         values = self.start(feeds)
         with np.errstate(all="ignore"):
-            execute(self.instructions, values, stopwatch)
+            execute(instructions or self.instructions, values, stopwatch)
         return [fetched(edge, values[slot]) for edge, slot in zip(self.subgraph.fetches, self.fetch_slots)]
 
     def start(self, feeds: Sequence[np.ndarray]) -> Values:

@@ -1,5 +1,5 @@
 """The compiled tier: stretches of a schedule, traced for the shapes that they meet and run as machine code.
 
-Read in this order: `tiers` (when to compile), `trace` (how a stretch is traced), `lower` (what becomes of
+Read in this order: `compiler` (how a plan runs), `trace` (how a stretch is traced), `lower` (what becomes of
 each node), `stretch` (how the result runs). docs/performance.md gives the whole picture.
 """

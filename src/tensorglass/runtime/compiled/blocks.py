@@ -127,7 +127,7 @@ class Block:
             ],
             [(question, answer.tobytes()) for question, answer in trace.answers.items()],
             [cell.value for cell in trace.shadows],
-            patience_for(trace, stretch),
+            patience_for(trace),
         )
         site.add(Probe.of(trace), values, variant)
         return variant

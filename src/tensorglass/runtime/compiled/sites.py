@@ -10,25 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tensorglass.graph.state import Cell
-from tensorglass.jit.steps import Call
-from tensorglass.jit.views import View
+from tensorglass.jit.views import View, address_of
+from tensorglass.runtime import costs
 from tensorglass.runtime.compiled import lower, questions
 from tensorglass.runtime.compiled.questions import Recipe
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Trace, cell_in, owner
 from tensorglass.runtime.interpreter import Values
+from tensorglass.runtime.nodes import Node
 
 MAX_VARIANTS = 64
 _MAX_REMEMBERED_MISSES = 4096
-
-# What things cost, in nanoseconds on no machine in particular. Only their ratios matter, and no clock is
-# read.
-_COMPILING_A_STRETCH, _COMPILING_A_NODE = 1_000_000, 150_000
-_SAVED_PER_NODE, _SAVED_PER_ELEMENT, _SAVED_PER_TUNED_OPERATION = 2_000, 0.4, 0.02
-_AS_FAST_IN_NUMPY = ("MatMul", "BatchMatMul", "BatchMatMulV2")
-
-# Most programs have a few shapes, such as for training, validation and the last batch. These wait the least.
-_EAGER_VARIANTS, _EAGER_PATIENCE = 4, 3
 
 
 class Probe(NamedTuple):
@@ -61,11 +53,15 @@ class Probe(NamedTuple):
                 seen.append(cell_in(value))
             elif owners and owner(value) in owners:
                 seen.append(
-                    id(value) if id(value) in self.arrays else (value.ctypes.data, value.shape, value.strides)
+                    id(value) if id(value) in self.arrays else (address_of(value), value.shape, value.strides)
                 )
             else:
                 seen.append(value.shape)
         return tuple(seen)
+
+    def elements(self, values: Values) -> int:
+        """How large the run is, by the arrays that the stretch starts from."""
+        return 1 + sum(values[slot].size for slot in self.slots if type(values[slot]) is np.ndarray)
 
 
 @dataclasses.dataclass(slots=True, eq=False)
@@ -90,9 +86,9 @@ class Site:
         self.recipe_book: dict[Hashable, Recipe] = {}
         self.latest: Variant | None = None
         self._tables: list[tuple[Probe, dict[Hashable, list[Variant]]]] = []
-        self._misses: dict[Hashable, int] = {}
+        self._misses: dict[Hashable, float] = {}
         self._compiled = 0
-        self._patience = 1
+        self._latest_elements = 1
 
     def find(self, values: Values) -> Variant | None:
         """The variant for this run, if there is one."""
@@ -117,11 +113,12 @@ class Site:
         if len(self._misses) > _MAX_REMEMBERED_MISSES:
             self._misses.clear()
         answers = [questions.answer(question, values, {}) for question, _ in self.latest.answers]
-        situation = (self._tables[0][0].look(values), *answers)
-        count = self._misses.pop(situation, 0) + 1
-        if count < self._patience:
+        probe = self._tables[0][0]
+        situation = (probe.look(values), *answers)
+        count = self._misses.pop(situation, 0) + max(1, probe.elements(values) / self._latest_elements / 4)
+        if count < self.latest.patience:
             self._misses[situation] = count
-        return count >= self._patience
+        return count >= self.latest.patience
 
     def add(self, probe: Probe, values: Values, variant: Variant) -> None:
         """Keeps a variant for runs that look like this one. Other threads may be in `find` meanwhile."""
@@ -131,11 +128,8 @@ class Site:
         table = tables.pop(probe, {})
         table.setdefault(probe.look(values), []).append(variant)
         self._tables = [(probe, table), *((other, kept) for other, kept in tables.items() if kept)]
-        self.latest = variant
+        self.latest, self._latest_elements = variant, probe.elements(values)
         self._compiled += 1
-        self._patience = variant.patience
-        if self._compiled < _EAGER_VARIANTS:
-            self._patience = min(self._patience, _EAGER_PATIENCE)
 
 
 @np.errstate(all="ignore")
@@ -150,20 +144,15 @@ def _answered(candidates: list[Variant], values: Values) -> Variant | None:
     return None
 
 
-def patience_for(trace: Trace, stretch: Stretch | None) -> int:
-    """How many interpreted runs like the traced one lose as much time as compiling it takes."""
-    saved = 1.0 + len(trace.log) * _SAVED_PER_NODE
-    for _, how, outputs in trace.log:
-        if how in (lower.FORMULA, lower.TUNED):
-            saved += _SAVED_PER_ELEMENT * sum(output.size for output in outputs if type(output) is View)
-    for step in stretch.executable.steps if stretch else ():
-        if (
-            isinstance(step, Call)
-            and step.kernel.name != "fused_loop"
-            and step.origins[0].type not in _AS_FAST_IN_NUMPY
-        ):
-            saved += _SAVED_PER_TUNED_OPERATION * step.work
-    return math.ceil((_COMPILING_A_STRETCH + len(trace.log) * _COMPILING_A_NODE) / saved)
+def patience_for(trace: Trace) -> int:
+    """How many interpreted runs like the traced one lose as much time as tracing it again would take."""
+    first_times: dict[Node, int] = {}
+    for node, how, outputs in trace.log:
+        is_computed = how in (lower.FORMULA, lower.TUNED) and outputs and type(outputs[0]) is View
+        first_times.setdefault(node, outputs[0].size if is_computed else 0)
+    saved = sum(costs.saved(*first) for first in first_times.items())
+    saved += costs.SAVED_BY_UNROLLING_A_NODE * (len(trace.log) - len(first_times))
+    return math.ceil(costs.of_tracing([node for node, _, _ in trace.log]) / (1 + saved))
 
 
 def _drop_least_used(tables: dict[Probe, dict[Hashable, list[Variant]]]) -> None:

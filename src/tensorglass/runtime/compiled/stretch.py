@@ -44,7 +44,7 @@ class _Workspace:
             self.frame.use_arena(aligned_empty(stretch.executable.arena_size))
 
     def _staging(self, view: View) -> np.ndarray:
-        array = aligned_empty(view.storage.nbytes).view(view.dtype).reshape(view.shape)
+        array = aligned_empty(view.shape, view.dtype)
         self.frame.bind(view.storage, array)
         return array
 
@@ -127,9 +127,7 @@ class Stretch:
     ) -> list[np.ndarray]:
         frame, arena = workspace.frame, None
         try:
-            results = [
-                aligned_empty(x.storage.nbytes).view(x.dtype).reshape(x.shape) for x in self._large_outputs
-            ]
+            results = [aligned_empty(x.shape, x.storage.dtype) for x in self._large_outputs]
             if not workspace.has_own_arena:
                 frame.use_arena(arena := self._borrow_arena())
         except (MemoryError, ValueError) as failure:

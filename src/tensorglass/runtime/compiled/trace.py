@@ -19,7 +19,7 @@ from tensorglass.graph.binding import boxed
 from tensorglass.graph.state import Cell, Host
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Step
-from tensorglass.jit.views import Storage, View
+from tensorglass.jit.views import Storage, View, address_of
 from tensorglass.runtime.compiled import questions
 from tensorglass.runtime.compiled.questions import Literal, Recipe
 from tensorglass.runtime.interpreter import Values
@@ -65,7 +65,7 @@ def cell_in(value: Any) -> Cell | None:
 def view_within(array: np.ndarray, memory: np.ndarray, whole: View) -> View | None:
     """`array` as a view of the storage that `memory` stands for, if it lies inside that memory."""
     width = array.itemsize
-    offset = array.ctypes.data - memory.ctypes.data
+    offset = address_of(array) - address_of(memory)
     if array.dtype != whole.dtype or offset % width or any(stride % width for stride in array.strides):
         return None
     view = View(

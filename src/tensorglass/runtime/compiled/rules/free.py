@@ -38,6 +38,12 @@ def fold_shape(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     return [dereferenced(inputs[0])] if op.node.type == "EnsureShape" else list(outputs)
 
 
+@traces("BroadcastGradientArgs", "BroadcastArgs", "ConcatOffset")
+def fold_from_shapes(trace: Trace, op: Lowering, *shapes: Any) -> list[Any]:
+    """Their inputs are shapes, even when they come from outside the stretch, as from a loop's stack."""
+    return list(op.kernel(*map(trace.known, shapes)))
+
+
 @traces("ZerosLike", "OnesLike")
 def constant_like(trace: Trace, op: Lowering, x: Any) -> list[Any]:
     like = _shaped_like(trace, x)

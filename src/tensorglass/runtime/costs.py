@@ -1,0 +1,77 @@
+"""What compiling costs and what it saves, guessed from counts and sizes.
+
+The figures are nanoseconds on no machine in particular. Only their ratios matter: no clock is read, so a
+program changes tier at the same step every time that it is run, and its results repeat.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+import numpy as np
+
+from tensorglass.runtime import phases
+from tensorglass.runtime.interpreter import Instruction, Values
+from tensorglass.runtime.nodes import Edge, Node
+
+_MAKING_A_KERNEL = 12_000_000
+_STARTING_A_TRACE, _TRACING_A_NODE, _TRACING_IT_AGAIN = 1_000_000, 150_000, 20_000
+_SAVED_PER_NODE, _SAVED_PER_ELEMENT = 2_500, 0.6
+SAVED_BY_UNROLLING_A_NODE = 700  # Over a loop that Python drives, with its body compiled.
+
+# How many passes over their arrays NumPy makes for these, where a plain op makes one.
+_PASSES_OF_AN_UPDATE, _PASSES_OF_A_WINDOW = 8, 16
+
+
+def kernel_types(nodes: Iterable[Node]) -> set[str]:
+    """The types of op that may become machine code. A graph needs about one kernel for each."""
+    return {node.type for node in nodes if phases.parity(node) == 1}
+
+
+def of_compiling(nodes: Collection[Node]) -> int:
+    """Compiling some nodes for the first time."""
+    return _MAKING_A_KERNEL * len(kernel_types(nodes)) + of_tracing(nodes)
+
+
+def of_tracing(nodes: Collection[Node]) -> int:
+    """Making a tape for one set of shapes, from the nodes that it runs. Those in a loop come many times."""
+    different = len(set(nodes))
+    return _STARTING_A_TRACE + different * _TRACING_A_NODE + (len(nodes) - different) * _TRACING_IT_AGAIN
+
+
+def saved(node: Node, elements: int) -> float:
+    """How much longer a node takes in NumPy than compiled, when its results have this many elements."""
+    parity = phases.parity(node)
+    if parity != 1:
+        return 0 if parity == 0 else _SAVED_PER_NODE
+    is_window = "strides" in node.attrs
+    passes = _PASSES_OF_AN_UPDATE if node.definition.writes else _PASSES_OF_A_WINDOW if is_window else 1
+    return _SAVED_PER_NODE + _SAVED_PER_ELEMENT * passes * elements
+
+
+class Meter:
+    """Its `instructions` do what the given ones do, and add what compiling would have saved to `lost`."""
+
+    def __init__(self, instructions: Sequence[Instruction], slots: dict[Edge, int]) -> None:
+        self.lost = 0.0
+        self.instructions = [
+            Instruction(step, self._metered(step, run, slots) if isinstance(step, Node) else run, spent)
+            for step, run, spent in instructions
+        ]
+
+    def _metered(
+        self, node: Node, run: Callable[[Values], None], slots: dict[Edge, int]
+    ) -> Callable[[Values], None]:
+        edges = node.inputs if node.definition.writes else node.outputs[:1]
+        sized = [slots[edge] for edge in edges]
+        fixed = saved(node, 0)
+        per_element = saved(node, 1) - fixed
+
+        def metered(values: Values) -> None:
+            run(values)
+            self.lost += fixed
+            for slot in sized:
+                if type(values[slot]) is np.ndarray:
+                    self.lost += per_element * values[slot].size
+
+        return metered
