@@ -6,12 +6,13 @@ import ctypes
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
-from tensorglass.jit import memory, pool, tape
+from tensorglass.jit import branches, memory, pool, tape
 from tensorglass.jit.program import Program
-from tensorglass.jit.steps import Call, Callback
+from tensorglass.jit.steps import Call, Callback, Fork
 from tensorglass.jit.tape import Tape
 from tensorglass.jit.views import Storage, View, address_of, aligned_empty
 
@@ -30,11 +31,14 @@ class KernelFailure(Exception):
 class Executable:
     """Never changes, so many threads can run it at once, each with a `Frame` of its own."""
 
-    def __init__(self, program: Program, outputs: Sequence[View]) -> None:
+    def __init__(self, program: Program, outputs: Sequence[View], branch_threads: int = 1) -> None:
         kept = dict.fromkeys(view.storage for view in outputs)
         self.threads = program.threads
-        self.steps = program.finish(kept)
-        self.offsets, self.arena_size = memory.plan(self.steps, kept)
+        is_shared = functools.partial(tape.is_shared, threads=self.threads)
+        finished = program.finish(kept)
+        order = list(branches.forked(finished, is_shared) if branch_threads > 1 else finished)
+        self.steps = [step for x in order for step in (x.calls if isinstance(x, Fork) else [x])]
+        self.offsets, self.arena_size = memory.plan(order, kept)
         self.slots: dict[Storage, int] = {}
         self.places = {storage: (tape.ARENA_SLOT, offset) for storage, offset in self.offsets.items()}
         calls = [step for step in self.steps if isinstance(step, Call)]
@@ -45,13 +49,19 @@ class Executable:
             elif storage.is_bound:
                 self.slots[storage] = tape.FIRST_BOUND_SLOT + len(self.slots)
                 self.places[storage] = self.slots[storage], 0
-        self.uses_pool = any(tape.is_shared(call, self.threads) for call in calls)
-        self.stages = list(self._stages(_WORK_PER_TAPE))
+        self.pools: list[tuple[int, int]] = []  # The slot and the size of each thread pool that is used.
+        if any(map(is_shared, calls)):
+            self.pools.append((tape.CALL_POOL_SLOT, self.threads))
+        if len(order) < len(self.steps):
+            self.pools.append((tape.FORK_POOL_SLOT, branch_threads))
+        self.stages = list(self._stages(order, _WORK_PER_TAPE))
 
-    def _stages(self, work_per_tape: int) -> Iterator[Tape | Callback]:
-        calls: list[Call] = []
+    def _stages(
+        self, order: Sequence[Call | Callback | Fork], work_per_tape: int
+    ) -> Iterator[Tape | Callback]:
+        calls: list[Call | Fork] = []
         work = 0
-        for step in self.steps:
+        for step in order:
             if calls and (isinstance(step, Callback) or work >= work_per_tape):
                 yield Tape(calls, self.places, self.threads)
                 calls, work = [], 0
@@ -66,7 +76,7 @@ class Executable:
     @functools.cached_property
     def single_steps(self) -> list[Tape | Callback]:
         """A stage for each step, for timing them."""
-        return list(self._stages(0))
+        return list(self._stages(self.steps, 0))
 
 
 def aligned(array: np.ndarray) -> np.ndarray:
@@ -86,6 +96,7 @@ class Frame:
         self.arena: np.ndarray | None = None
         self.bound: dict[Storage, np.ndarray] = {}
         self._slots = (ctypes.c_int64 * (tape.FIRST_BOUND_SLOT + len(executable.slots)))()
+        self._slots[tape.SLOTS_SLOT] = ctypes.addressof(self._slots)
 
     def use_arena(self, arena: np.ndarray) -> None:
         """Supplies the bytes for temporaries. Between runs they hold nothing of value."""
@@ -116,8 +127,8 @@ class Frame:
     def run(self, between_stages: Callable[[], None] | None = None) -> None:
         """Runs the program. Every bound storage must have been supplied."""
         executable = self.executable
-        if executable.uses_pool:
-            self._slots[tape.POOL_SLOT] = pool.address(executable.threads)
+        if executable.pools:
+            self._find_pools()
         if len(executable.stages) == 1:
             self._run_stage(executable.stages[0])
             return
@@ -128,8 +139,7 @@ class Frame:
 
     def run_stepwise(self) -> Iterator[tuple[Call | Callback, float, float]]:
         """Runs the program a step at a time. Gives each step once it has run, and when it began and ended."""
-        if self.executable.uses_pool:
-            self._slots[tape.POOL_SLOT] = pool.address(self.executable.threads)
+        self._find_pools()
         for step, stage in zip(self.executable.steps, self.executable.single_steps):
             began = time.perf_counter()
             self._run_stage(stage)
@@ -139,11 +149,16 @@ class Frame:
         """The seconds that each step takes."""
         return [ended - began for _, began, ended in self.run_stepwise()]
 
+    def _find_pools(self) -> None:
+        """At every run, because a forked child starts pools of its own."""
+        for slot, threads in self.executable.pools:
+            self._slots[slot] = pool.address(threads)
+
     def _run_stage(self, stage: Tape | Callback) -> None:
         if isinstance(stage, Callback):
             stage.function(*map(self.array, stage.reads), *map(self.array, stage.writes))
         elif failed := stage.play(stage.address, self._slots):
-            raise KernelFailure(stage.calls[failed - 1])
+            raise KernelFailure(cast(Call, stage.steps[failed - 1]))  # Nothing in a fork can fail.
 
 
 class Compiled:

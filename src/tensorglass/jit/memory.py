@@ -4,7 +4,7 @@ import bisect
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from tensorglass.jit.steps import Call, Callback
+from tensorglass.jit.steps import Call, Callback, Fork
 from tensorglass.jit.views import Storage
 
 _CACHE_LINE = 64
@@ -42,7 +42,9 @@ def _padded(storage: Storage) -> int:
     return max(1, -(-storage.nbytes // _CACHE_LINE)) * _CACHE_LINE
 
 
-def plan(steps: Sequence[Call | Callback], outputs: Collection[Storage]) -> tuple[dict[Storage, int], int]:
+def plan(
+    steps: Sequence[Call | Callback | Fork], outputs: Collection[Storage]
+) -> tuple[dict[Storage, int], int]:
     """The offset in bytes of each temporary, and the size of the arena. `outputs` last to the end."""
     uses = [[view.storage for view in (*step.reads, *step.writes)] for step in steps] + [list(outputs)]
     last_use = {storage: i for i, storages in enumerate(uses) for storage in storages}

@@ -1,4 +1,4 @@
-"""The four kinds of step that a program is made of. Each says which memory it reads and writes."""
+"""The kinds of step that a program is made of. Each says which memory it reads and writes."""
 
 from __future__ import annotations
 
@@ -76,6 +76,17 @@ class Callback:
     reads: Sequence[View]
     writes: Sequence[View]
     origins: tuple[Any, ...] = ()
+
+
+class Fork:
+    """Lists of calls that share no memory which any of them writes, so each can have a thread of its own."""
+
+    def __init__(self, branches: Sequence[Sequence[Call]]) -> None:
+        self.branches = branches
+        self.calls = [call for branch in branches for call in branch]
+        self.reads = [view for call in self.calls for view in call.reads]
+        self.writes = [view for call in self.calls for view in call.writes]
+        self.work = sum(call.work for call in self.calls)
 
 
 Step = Sweep | Call | Producer | Callback

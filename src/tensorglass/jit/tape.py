@@ -14,28 +14,30 @@ import numpy as np
 
 from tensorglass.jit import host, machine, pool
 from tensorglass.jit.builder import Builder
-from tensorglass.jit.kernel import REAL, Kernel
-from tensorglass.jit.steps import Call
+from tensorglass.jit.kernel import REAL, Kernel, KernelBuilder, kernel
+from tensorglass.jit.steps import Call, Fork
 from tensorglass.jit.values import INT64, Pointer
-from tensorglass.jit.views import Storage, View
+from tensorglass.jit.views import Storage, View, address_of
 
-# Slot 0 holds 0, for plain numbers and fixed addresses. Slots from FIRST_BOUND_SLOT on are the caller's
-# arrays.
-ZERO_SLOT, POOL_SLOT, ARENA_SLOT, FIRST_BOUND_SLOT = range(4)
+Places = dict[Storage, tuple[int, int]]  # The slot, and the offset in bytes, of each storage.
+
+# Slot 0 holds 0, for plain numbers and fixed addresses. The next hold the addresses of the slots themselves, of
+# the thread pools for one call and for a fork, and of the arena. The rest are the caller's arrays.
+ZERO_SLOT, SLOTS_SLOT, CALL_POOL_SLOT, FORK_POOL_SLOT, ARENA_SLOT, FIRST_BOUND_SLOT = range(6)
 MAX_ARGUMENTS = 512
 
 # Below this much work, handing chunks to other cores takes longer than it saves.
 _WORK_WORTH_SHARING = 150_000
 
-# An entry starts with these words. A kernel address of 0 ends the tape.
-_KERNEL, _ITEMS, _IS_SHARED, _ARGUMENT_COUNT, _HEADER = range(5)
+# An entry starts with these words. A kernel address of 0 ends the tape, and a pool of 0 means none.
+_KERNEL, _ITEMS, _POOL_SLOT, _ARGUMENT_COUNT, _HEADER = range(5)
 
 
 def player_source(target: host.Host) -> str:
     """The IR of the loop that plays a tape. It returns 0, or the number (from 1) of the call that failed."""
     k = Builder(target)
     tape, slots = Pointer(k, "%tape", INT64), Pointer(k, "%slots", INT64)
-    arguments, threads = k.local_array(INT64, MAX_ARGUMENTS), k.pointer_at(slots[POOL_SLOT], INT64)
+    arguments = k.local_array(INT64, MAX_ARGUMENTS)
     mode = pool.flush_denormals(k)
     position, number, status = k.variable(0), k.variable(0), k.variable(0)
     with k.loop() as playing:
@@ -45,7 +47,8 @@ def player_source(target: host.Host) -> str:
         for i in k.range(count):
             arguments[i] = slots[entry[_HEADER + 2 * i]] + entry[_HEADER + 2 * i + 1]
         is_alone = k.variable(k.constant(True, bool))
-        with k.when(entry[_IS_SHARED] != 0), k.when(pool.try_to_claim(k, threads)):
+        threads = k.pointer_at(slots[entry[_POOL_SLOT]], INT64)
+        with k.when(threads.address() != 0), k.when(pool.try_to_claim(k, threads)):
             status.value = pool.share(k, threads, entry[_KERNEL], arguments, entry[_ITEMS])
             is_alone.value = False
         with k.when(is_alone.value):
@@ -58,10 +61,23 @@ def player_source(target: host.Host) -> str:
     return k.source("ptr %tape, ptr %slots")
 
 
+@kernel
+def play_branches(k: KernelBuilder) -> None:
+    """An item is one branch of a fork, which has a tape of its own."""
+    player, tapes, slots = k.input(INT64), k.input(INT64), k.input(INT64)
+    for branch in k.items():
+        k.assign(f"call i64 {player.name}({k.pointer_at(tapes[branch], INT64)}, {slots})", INT64)
+
+
+@functools.cache
+def _player_address(target: host.Host) -> int:
+    return machine.load(player_source(target), target)
+
+
 @functools.cache
 def _player(target: host.Host) -> Callable[..., int]:
     # A call through CFUNCTYPE releases the GIL. Leaving the argument types out saves their conversion.
-    player = ctypes.CFUNCTYPE(ctypes.c_int)(machine.load(player_source(target), target))
+    player = ctypes.CFUNCTYPE(ctypes.c_int)(_player_address(target))
     player.argtypes = None  # type: ignore[assignment]
     return player
 
@@ -72,23 +88,42 @@ def is_shared(call: Call, threads: int) -> bool:
 
 
 class Tape:
-    """Encoded calls. `play(tape.address, slots)` runs them."""
+    """Encoded calls and forks. `play(tape.address, slots)` runs them."""
 
-    def __init__(self, calls: Sequence[Call], places: dict[Storage, tuple[int, int]], threads: int) -> None:
+    def __init__(self, steps: Sequence[Call | Fork], places: Places, threads: int) -> None:
+        self.steps = steps
+        self._kept: list[object] = []  # What the words point to.
         words: list[int] = []
-        for call in calls:
-            words += call.kernel.address, call.items, is_shared(call, threads), len(call.arguments)
-            for role, argument in zip(call.kernel.signature, call.arguments):
-                if isinstance(argument, View):
-                    slot, offset = places[argument.storage]
-                    words += slot, offset + argument.offset * argument.storage.dtype.itemsize
-                elif isinstance(argument, Kernel):
-                    words += ZERO_SLOT, argument.address
-                elif role == REAL:
-                    words += ZERO_SLOT, *struct.unpack("q", struct.pack("d", argument))
-                else:
-                    words += ZERO_SLOT, int(argument)
-        self.calls = calls
+        for step in steps:
+            words += self._fork(step, places) if isinstance(step, Fork) else _call(step, places, threads)
         self._words = np.array([*words, 0], np.int64)
-        self.address = ctypes.c_void_p(self._words.ctypes.data)
+        self.address = ctypes.c_void_p(address_of(self._words))
         self.play = _player(host.current())
+
+    def _fork(self, fork: Fork, places: Places) -> list[int]:
+        tapes = [Tape(branch, places, 1) for branch in fork.branches]
+        addresses = np.array([tape.address.value for tape in tapes], np.int64)
+        self._kept += tapes, addresses
+        arguments = (
+            ZERO_SLOT,
+            _player_address(host.current()),
+            ZERO_SLOT,
+            address_of(addresses),
+            SLOTS_SLOT,
+            0,
+        )
+        return [play_branches().address, len(tapes), FORK_POOL_SLOT, len(arguments) // 2, *arguments]
+
+
+def _call(call: Call, places: Places, threads: int) -> list[int]:
+    pool_slot = CALL_POOL_SLOT if is_shared(call, threads) else ZERO_SLOT
+    words = [call.kernel.address, call.items, pool_slot, len(call.arguments)]
+    for role, argument in zip(call.kernel.signature, call.arguments):
+        if isinstance(argument, View):
+            slot, offset = places[argument.storage]
+            words += slot, offset + argument.offset * argument.storage.dtype.itemsize
+        elif role == REAL:
+            words += ZERO_SLOT, *struct.unpack("q", struct.pack("d", argument))
+        else:
+            words += ZERO_SLOT, int(argument)
+    return words

@@ -69,12 +69,7 @@ class Executor:
             return None
         from tensorglass.runtime.compiled.compiler import Compiler
 
-        config = getattr(self.interpreter.host, "config", None)
-        cores = machine.available_cores()
-        threads = config.intra_op_parallelism_threads if config is not None else 0
-        return Compiler(
-            self.interpreter, self.steps, self.mode, min(threads, cores) if threads > 0 else cores
-        )
+        return Compiler(self.interpreter, self.steps, self.mode)
 
     def describe(self) -> list[StepDescription]:
         """The steps that the latest run executed; before any run, the schedule."""

@@ -111,9 +111,8 @@ class Block:
         if is_hopeless and stop == start:
             self._give_up_on(start, reason)
             return self._hopeless[start]
-        stretch = (
-            Stretch(trace, wanted) if stop > start and self._is_worth_running(trace, stop - start) else None
-        )
+        is_worthwhile = stop > start and self._is_worth_running(trace, stop - start)
+        stretch = Stretch(trace, wanted, self.compiler.branch_threads) if is_worthwhile else None
         stop = max(stop, start + 1)
         variant = Variant(
             stop,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tensorglass.jit import host
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled import listing
 from tensorglass.runtime.compiled.blocks import Block
@@ -23,11 +24,19 @@ from tensorglass.runtime.rewrite import Rewrite
 from tensorglass.runtime.schedule import Loop, Step
 
 
+def _threads(configured: int | None) -> int:
+    """As in TensorFlow, 0 means every core, and a negative number means the caller's thread alone."""
+    return max(1, min(configured, host.available_cores())) if configured else host.available_cores()
+
+
 class Compiler:
     """Compiles stretches of an interpreter's instructions as runs reach them, and runs them in its place."""
 
-    def __init__(self, interpreter: Interpreter, steps: Sequence[Step], mode: str, threads: int) -> None:
-        self.interpreter, self.steps, self.threads = interpreter, steps, threads
+    def __init__(self, interpreter: Interpreter, steps: Sequence[Step], mode: str) -> None:
+        self.interpreter, self.steps = interpreter, steps
+        config = getattr(interpreter.host, "config", None)
+        self.threads = _threads(config and config.intra_op_parallelism_threads)
+        self.branch_threads = _threads(config and config.inter_op_parallelism_threads)
         self.is_eager, self.is_checking = mode != "auto", mode == "check"
         self.lock = threading.RLock()
         self.tracer = Tracer(interpreter.subgraph, steps, interpreter.host)

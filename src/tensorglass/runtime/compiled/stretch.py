@@ -56,7 +56,7 @@ def _is_small(view: View) -> bool:
 class Stretch:
     """Machine code for the instructions that a trace went through. `wanted` are the slots read after them."""
 
-    def __init__(self, trace: Trace, wanted: Iterable[int]) -> None:
+    def __init__(self, trace: Trace, wanted: Iterable[int], branch_threads: int) -> None:
         self.host = trace.host
         self._cells = {shadow: cell for cell, shadow in trace.shadows.items()}
         self.variables: dict[Storage, np.ndarray] = {
@@ -72,7 +72,7 @@ class Stretch:
         self.outputs = sorted(dict.fromkeys(computed.values()), key=lambda view: not _is_small(view))
         numbers = {view: number for number, view in enumerate(self.outputs)}
         self.computed = {slot: numbers[view] for slot, view in computed.items()}  # Slots that get an output.
-        self.executable = Executable(trace.program, self.outputs)
+        self.executable = Executable(trace.program, self.outputs, branch_threads)
         self.elided = trace.program.elided
         used = {view.storage for step in self.executable.steps for view in step.reads} - set(self.variables)
         self.inputs = [(slot, x) for slot, x in trace.inputs.items() if type(x) is View and x.storage in used]
