@@ -21,8 +21,8 @@ from tensorglass.jit.views import Storage, View, address_of
 
 Places = dict[Storage, tuple[int, int]]  # The slot, and the offset in bytes, of each storage.
 
-# Slot 0 holds 0, for plain numbers and fixed addresses. The next hold the addresses of the slots themselves, of
-# the thread pools for one call and for a fork, and of the arena. The rest are the caller's arrays.
+# Slot 0 holds 0, for plain numbers and fixed addresses. The next hold the addresses of the slots themselves,
+# of the thread pools for one call and for a fork, and of the arena. The rest are the caller's arrays.
 ZERO_SLOT, SLOTS_SLOT, CALL_POOL_SLOT, FORK_POOL_SLOT, ARENA_SLOT, FIRST_BOUND_SLOT = range(6)
 MAX_ARGUMENTS = 512
 
@@ -122,6 +122,8 @@ def _call(call: Call, places: Places, threads: int) -> list[int]:
         if isinstance(argument, View):
             slot, offset = places[argument.storage]
             words += slot, offset + argument.offset * argument.storage.dtype.itemsize
+        elif isinstance(argument, Kernel):
+            words += ZERO_SLOT, argument.address
         elif role == REAL:
             words += ZERO_SLOT, *struct.unpack("q", struct.pack("d", argument))
         else:

@@ -1,7 +1,7 @@
 """Step 6 of a run: the choice between the interpreter and compiled code.
 
 A plan starts in the interpreter, which costs nothing to set up, and moves to compiled code once it has shown
-that this will pay. The choice depends on counts and sizes (`costs.py`), never on the clock, so results repeat.
+that this will pay. The choice depends on counts and sizes (`costs.py`), never on the clock.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _FEW_NODES, _RUNS_INTERPRETED_IF_FEW = 32, 2  # Compiling these is over before a
 
 
 # The C library hands large freed blocks back to the system, and then every NumPy temporary starts with page
-# faults. Freeing one block of this size, which is never touched, teaches glibc to keep smaller ones for reuse.
+# faults. Freeing one block of this size, never touched, teaches glibc to keep smaller ones for reuse.
 np.empty(31 * 2**20, np.uint8)
 
 
@@ -60,7 +60,7 @@ class Executor:
 
     @functools.cached_property
     def compiler(self) -> Compiler | None:
-        """The compiled tier, or None if it is turned off, has nothing to do or makes no code for this machine."""
+        """The compiled tier, or None if it is off, has nothing to do or makes no code for this machine."""
         if self.mode == "off" or (self.mode == "auto" and not costs.kernel_types(all_nodes(self.steps))):
             return None
         from tensorglass.jit import host as machine
