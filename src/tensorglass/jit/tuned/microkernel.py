@@ -25,7 +25,8 @@ _SHAPES = {
 }
 MOST_ROWS = 8
 _LATENCY = 4
-_WORTH_ANOTHER_SHAPE = 1.04
+_STEPS_AHEAD = 8
+_WORTH_ANOTHER_SHAPE = 1.06
 CACHE_LINE = 64
 
 
@@ -59,7 +60,7 @@ def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
         height, vectors = shape
         # The right matrix comes from the second-level cache, at about a vector in two cycles.
         step = max(height * vectors / 2, (height + vectors) / 2 + 0.5, 2.2 * vectors, _LATENCY)
-        return parts(rows, height) * parts(columns, vectors * lanes) * step
+        return parts(rows, height) * parts(columns, vectors * lanes) * (step + (height + vectors) / 10)
 
     shapes = _SHAPES[host.registers]
     good_enough = min(map(cycles, shapes)) * _WORTH_ANOTHER_SHAPE
@@ -103,25 +104,27 @@ def outer_products(
     """Some rows of the left matrix times a panel of the right, as (row, first column, vector).
 
     At each step it also asks for one cache line, from `ahead` on, so that memory is busy while the core is.
+    And it asks for the left matrix a few steps early, which matters if each step reads a new line of that.
     """
     lanes = k.host.lanes(ahead.dtype)
     masks = masks or [None] * (tile.columns // lanes)
     totals = [[k.variable(k.constant(0, ahead.dtype, lanes)) for _ in masks] for _ in rows]
-    fetched = k.variable(0)
+    fetched = k.variable(ahead.address())
     for run in runs:
         left_offset, right_offset = k.variable(run.left_offset), k.variable(0)
+        upcoming = rows[-1] + _STEPS_AHEAD * run.left_step
         for _ in k.range(run.length):
-            across = [
-                (run.right + right_offset.value).load(i * lanes, lanes, mask) for i, mask in enumerate(masks)
-            ]
-            offset = _frozen(k, left_offset.value)
+            offset, right = _hidden(k, left_offset.value), run.right + right_offset.value
+            across = [right.load(i * lanes, lanes, mask) for i, mask in enumerate(masks)]
             for row, row_totals in zip(rows, totals):
                 factor = row[offset].splat(lanes)
                 for vector, total in zip(across, row_totals):
                     total.value = k.fma(factor, vector, total.value)
-            ahead.prefetch(fetched.value)
-            fetched.value += CACHE_LINE // ahead.dtype.itemsize
-            left_offset.value += run.left_step
+            line = _hidden(k, fetched.value)
+            k.pointer_at(line, ahead.dtype).prefetch()
+            upcoming.prefetch(offset)
+            fetched.value = line + CACHE_LINE
+            left_offset.value = offset + run.left_step
             right_offset.value += run.right_step
     return [(i, j * lanes, total.value) for i, row in enumerate(totals) for j, total in enumerate(row)]
 
@@ -136,7 +139,7 @@ def dot_products(
     for run in runs:
         lefts, rights = [row + run.left_offset for row in rows], [run.right + column for column in columns]
         for counter, mask in k.vector_range(run.length, lanes):
-            offset = _frozen(k, counter)
+            offset = _hidden(k, counter)
             down = [right.load(offset, lanes, mask) for right in rights]
             for left, row_totals in zip(lefts, totals):
                 factors = left.load(offset, lanes, mask)
@@ -145,9 +148,9 @@ def dot_products(
     return _sums_of_lanes([total.value for row in totals for total in row])
 
 
-def _frozen(k: Builder, offset: Value) -> Value:
-    """Hides that an offset is a counter. LLVM would otherwise keep one for each row."""
-    return k.assign(f"freeze {offset}", INT64)
+def _hidden(k: Builder, offset: Value) -> Value:
+    """Passes a counter through empty assembly. LLVM would else keep one for each row, and spill them."""
+    return k.assign(f'call i64 asm "", "=r,0"({offset})', INT64)
 
 
 def _sums_of_lanes(vectors: list[Value]) -> list[Value]:
