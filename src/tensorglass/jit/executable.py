@@ -122,7 +122,7 @@ class Frame:
         if storage.is_bound:
             return view.over(self.bound[storage])
         assert self.arena is not None
-        return view.over(self.arena[self.executable.offsets[storage] :])
+        return view.over(self.arena, self.executable.offsets[storage])
 
     def run(self, between_stages: Callable[[], None] | None = None) -> None:
         """Runs the program. Every bound storage must have been supplied."""

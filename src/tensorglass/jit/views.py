@@ -96,14 +96,14 @@ class View(NamedTuple):
         """The values, if they are known while compiling."""
         return None if self.storage.constant is None else self.over(self.storage.constant)
 
-    def over(self, memory: np.ndarray) -> np.ndarray:
-        """This view as a NumPy array, given contiguous memory for its storage."""
-        if 0 in self.shape:
-            return np.empty(self.shape, self.dtype)
-        width = self.dtype.itemsize
-        return np.ndarray(
-            self.shape, self.dtype, memory, self.offset * width, [s * width for s in self.strides]
-        )
+    def over(self, memory: np.ndarray, start: int = 0) -> np.ndarray:
+        """This view as a NumPy array, given contiguous memory that holds its storage from byte `start` on."""
+        storage, shape, strides, offset = self
+        if 0 in shape:
+            return np.empty(shape, storage.dtype)
+        width = storage.dtype.itemsize
+        byte_strides = strides and [stride * width for stride in strides]
+        return np.ndarray(shape, storage.dtype, memory, start + offset * width, byte_strides)
 
     def coalesced(self) -> View:
         """The same walk through memory, with the fewest axes. Equal walks give equal views."""

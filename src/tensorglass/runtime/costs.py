@@ -18,6 +18,7 @@ _MAKING_A_KERNEL = 12_000_000
 _STARTING_A_TRACE, _TRACING_A_NODE, _TRACING_IT_AGAIN = 1_000_000, 150_000, 20_000
 _SAVED_PER_NODE, _SAVED_PER_ELEMENT = 2_500, 0.6
 SAVED_BY_UNROLLING_A_NODE = 700  # Over a loop that Python drives, with its body compiled.
+ENTERING_A_STRETCH, FOLLOWING_A_RECIPE, CALLING_BACK = 10_000, 4_000, 2_000
 
 # How many passes over their arrays NumPy makes for these, where a plain op makes one.
 _PASSES_OF_AN_UPDATE, _PASSES_OF_A_WINDOW = 8, 16

@@ -11,10 +11,8 @@ from typing import TYPE_CHECKING
 from tensorglass.jit.steps import Call, Callback
 from tensorglass.runtime import phases
 from tensorglass.runtime.compiled import checking, listing, tracing
-from tensorglass.runtime.compiled.lower import FOLDED, RULE
-from tensorglass.runtime.compiled.sites import Probe, Site, Variant, patience_for
+from tensorglass.runtime.compiled.sites import Probe, Site, Variant, gain_of, patience_for
 from tensorglass.runtime.compiled.stretch import Stretch
-from tensorglass.runtime.compiled.trace import Trace
 from tensorglass.runtime.description import StepDescription, described
 from tensorglass.runtime.interpreter import CONTROL, Instruction, Stopwatch, Values, execute
 from tensorglass.runtime.nodes import EXITS, NEXT_ITERATIONS, Edge, Node
@@ -22,10 +20,6 @@ from tensorglass.runtime.schedule import Loop, all_nodes
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.compiler import Compiler
-
-# Entering machine code costs about as much as this many small NumPy ops, or nodes that only pass values on.
-_FEWEST_NODES, _FEWEST_FREE_NODES = 2, 8
-_LEAST_WORK = 20_000
 
 
 class Block:
@@ -111,8 +105,11 @@ class Block:
         if is_hopeless and stop == start:
             self._give_up_on(start, reason)
             return self._hopeless[start]
-        is_worthwhile = stop > start and self._is_worth_running(trace, stop - start)
-        stretch = Stretch(trace, wanted, self.compiler.branch_threads) if is_worthwhile else None
+        is_worthwhile = self.compiler.is_eager or stop - start == len(self.instructions) or gain_of(trace) > 0
+        stretch = (
+            Stretch(trace, wanted, self.compiler.branch_threads) if stop > start and is_worthwhile else None
+        )
+        answers = trace.answers if is_worthwhile else {}  # The interpreter is right whatever they are.
         stop = max(stop, start + 1)
         variant = Variant(
             stop,
@@ -124,21 +121,12 @@ class Block:
                 for slot in instruction.spent
                 if values[slot] is not None
             ],
-            [(question, answer.tobytes()) for question, answer in trace.answers.items()],
+            [(question, answer.tobytes()) for question, answer in answers.items()],
             [cell.value for cell in trace.shadows],
             patience_for(trace),
         )
         site.add(Probe.of(trace), values, variant)
         return variant
-
-    def _is_worth_running(self, trace: Trace, length: int) -> bool:
-        steps = trace.program.steps
-        work = sum(
-            step.work if isinstance(step, Call) else sum(view.size for view in step.writes) for step in steps
-        )
-        computing = sum(how not in (FOLDED, RULE) for _, how, _ in trace.log)
-        is_little = work < _LEAST_WORK and computing < _FEWEST_NODES and len(trace.log) < _FEWEST_FREE_NODES
-        return self.compiler.is_eager or length == len(self.instructions) or not is_little
 
     def describe(self, path: Sequence[Variant]) -> Iterator[StepDescription]:
         """The steps of a run that went by these variants."""

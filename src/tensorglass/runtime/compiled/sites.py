@@ -112,7 +112,8 @@ class Site:
             return True
         if len(self._misses) > _MAX_REMEMBERED_MISSES:
             self._misses.clear()
-        answers = [questions.answer(question, values, {}) for question, _ in self.latest.answers]
+        done: dict[Recipe, Any] = {}
+        answers = [questions.answer(question, values, done) for question, _ in self.latest.answers]
         probe = self._tables[0][0]
         situation = (probe.look(values), *answers)
         count = self._misses.pop(situation, 0) + max(1, probe.elements(values) / self._latest_elements / 4)
@@ -144,15 +145,22 @@ def _answered(candidates: list[Variant], values: Values) -> Variant | None:
     return None
 
 
-def patience_for(trace: Trace) -> int:
-    """How many interpreted runs like the traced one lose as much time as tracing it again would take."""
-    first_times: dict[Node, int] = {}
+def gain_of(trace: Trace) -> float:
+    """What a run would save by a trace's machine code, after paying for its guards and its callbacks."""
+    first_times: dict[Node, float] = {}
     for node, how, outputs in trace.log:
         is_computed = how in (lower.FORMULA, lower.TUNED) and outputs and type(outputs[0]) is View
-        first_times.setdefault(node, outputs[0].size if is_computed else 0)
-    saved = sum(costs.saved(*first) for first in first_times.items())
-    saved += costs.SAVED_BY_UNROLLING_A_NODE * (len(trace.log) - len(first_times))
-    return math.ceil(costs.of_tracing([node for node, _, _ in trace.log]) / (1 + saved))
+        saved = costs.saved(node, outputs[0].size if is_computed else 0)
+        first_times.setdefault(node, -costs.CALLING_BACK if how == lower.CALLBACK else saved)
+    repeats = len(trace.log) - len(first_times)
+    guards = costs.ENTERING_A_STRETCH + costs.FOLLOWING_A_RECIPE * len(trace.followed)
+    return sum(first_times.values()) + costs.SAVED_BY_UNROLLING_A_NODE * repeats - guards
+
+
+def patience_for(trace: Trace) -> int:
+    """How many interpreted runs like the traced one lose as much time as tracing it again would take."""
+    cost = costs.of_tracing([node for node, _, _ in trace.log])
+    return math.ceil(cost / max(gain_of(trace), costs.ENTERING_A_STRETCH))
 
 
 def _drop_least_used(tables: dict[Probe, dict[Hashable, list[Variant]]]) -> None:

@@ -98,7 +98,7 @@ class Trace(dict[int, Any]):
         # The graph's own constants keep their views from trace to trace, and with them their packed forms.
         self.lasting_views: dict[int, tuple[np.ndarray, View]] = {}
         self._recipes: dict[View, Recipe] = {}
-        self._followed: dict[Recipe, Any] = {}
+        self.followed: dict[Recipe, Any] = {}  # The recipes that working out the answers went through.
         self._constant_views: dict[int, tuple[np.ndarray, View]] = {}
 
     # Values from the real run.
@@ -234,11 +234,11 @@ class Trace(dict[int, Any]):
             inputs = [x.array if isinstance(x, Literal) else self._ask_limit(x) for x in recipe.ingredients]
             return recipe.kernel(*inputs)[recipe.port]
         if recipe not in self.answers:
-            self.answers[recipe] = np.array(recipe.follow(self.real, self._followed))
+            self.answers[recipe] = np.array(recipe.follow(self.real, self.followed))
         return self.answers[recipe]
 
     def _ask_limit(self, recipe: Recipe) -> np.ndarray:
-        value = recipe.follow(self.real, self._followed)
+        value = recipe.follow(self.real, self.followed)
         if value.size > 1 or value.dtype.kind == "f":
             raise Stuck("what it does in the loop depends on the data")
         return self._ask(recipe)

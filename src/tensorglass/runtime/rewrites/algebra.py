@@ -21,11 +21,9 @@ _TRANSPOSE_ATTRS = {
 def _comparable(value: Any) -> Hashable:
     if type(value) is Constant:
         array = value.array
-        return (
-            (array.shape, array.tobytes())
-            if array.size <= _MAX_COMPARED and not array.dtype.hasobject
-            else value
-        )
+        if array.size > _MAX_COMPARED:
+            return value
+        return array.shape, tuple(array.flat) if array.dtype.hasobject else array.tobytes()
     if type(value) is list:
         return tuple(map(_comparable, value))
     return value if isinstance(value, Hashable) else id(value)
