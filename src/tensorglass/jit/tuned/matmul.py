@@ -9,6 +9,8 @@ from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.views import View
 
 _NARROW = 4
+_READS_WORTH_A_COPY = 16
+_LINES_THAT_STAY = 64
 _WASTE_WORTH_FLIPPING = 1.15
 
 
@@ -45,6 +47,9 @@ def _as_it_stands(program: Program, a: View, b: View) -> View:
         return program.map(np.multiply, a, b)
     if not any(stride for size, stride in zip(b.shape[:-2], b.strides) if size > 1) and b.size:
         b = b.sliced(*[0] * (b.ndim - 2))  # With one matrix on the right, the batch is just more rows.
+    is_read_often = b.shape[-1] >= _READS_WORTH_A_COPY * program.host.lanes(b.dtype)
+    if a.strides[-1] != 1 and a.strides[-2] == 1 and a.shape[-1] > _LINES_THAT_STAY and is_read_often:
+        a = program.contiguous(a)  # Each step along the depth would read a new cache line.
     return multiply(program, a, b)
 
 

@@ -36,7 +36,8 @@ def as_panels(program: Program, right: View, tile: Tile, rows: int) -> Panels:
             right = program.contiguous(right.transpose(order)).transpose(order)
         return Panels(_in_place(right, tile), tile, columns)
     is_ragged = columns % tile.columns != 0
-    is_readable = (right.strides[-1] == 1 or columns == 1) and (program.host.masks_are_free or not is_ragged)
+    can_mask = program.host.masks_are_free or (program.host.is_x86 and rows < _READS_WORTH_A_COPY * tile.rows)
+    is_readable = (right.strides[-1] == 1 or columns == 1) and (can_mask or not is_ragged)
     is_compact = abs(right.strides[-2]) <= tile.columns
     is_small = depth * abs(right.strides[-2]) * right.dtype.itemsize <= _FITS_FIRST_CACHE
     pays = not is_compact and not is_small and rows >= _READS_WORTH_A_COPY * tile.rows

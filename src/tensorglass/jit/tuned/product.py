@@ -17,7 +17,9 @@ from tensorglass.jit.views import Shape, View, dense_strides
 
 _BLOCK_BYTES = 256 << 10  # Of the right matrix. The next block is fetched beside it.
 _MAX_DEPTH = 1024
-_MAX_STRIDED_DEPTH = 256  # Where each step reads a new cache line of the left matrix.
+_MAX_STRIDED_DEPTH = 256  # Where each step reads a new cache line of one matrix.
+_STREAMS = 16  # How many rows of a matrix the processor can fetch ahead along, by itself.
+_WIDE_ROW_BYTES = 2048
 _ITEMS_PER_THREAD = 8
 _NARROW = 4
 
@@ -44,11 +46,18 @@ def _is_by_columns(matrices: View) -> bool:
     return matrices.strides[-2] == 1 and matrices.shape[-1] > 1 and matrices.storage.constant is None
 
 
+def _depth_limit(right: Panels, rows: int) -> int:
+    """A wide matrix that was not worth packing is best read along its rows, a few of them at a time."""
+    if abs(right.view.strides[-2]) * right.view.dtype.itemsize < _WIDE_ROW_BYTES:
+        return _MAX_DEPTH
+    return _STREAMS if rows <= right.tile.rows else _MAX_STRIDED_DEPTH
+
+
 @functools.lru_cache(maxsize=256)
-def _depth_runs(shape: Shape, strides: Shape, right_step: int) -> tuple[np.ndarray, int, int]:
+def _depth_runs(shape: Shape, strides: Shape, right_step: int, limit: int) -> tuple[np.ndarray, int, int]:
     """A row of (left offset, right offset, length) for each run, the step in the left, and a block's runs."""
     starts, length, (step, _) = walk(shape, strides, tuple(right_step * x for x in dense_strides(shape)))
-    limit = _MAX_DEPTH if step == 1 else _MAX_STRIDED_DEPTH
+    limit = limit if step == 1 else min(limit, _MAX_STRIDED_DEPTH)
     piece = even_part(length, limit)
     cuts = np.arange(0, length, piece)
     table = np.empty((len(starts), len(cuts), 3), np.int64)
@@ -77,7 +86,8 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
     batch, inner, (panel_step, down, across) = panels.ndim - 3, out.ndim - 1, panels.strides[-3:]
     matrices = offsets(out.shape[:batch], left.strides[:batch], panels.strides[:batch])
     rows = walk(out.shape[batch:inner], left.strides[batch:inner])
-    runs, left_step, block_runs = _depth_runs(left.shape[inner:], left.strides[inner:], down)
+    limit = _depth_limit(right, rows.size)
+    runs, left_step, block_runs = _depth_runs(left.shape[inner:], left.strides[inner:], down, limit)
     block_depth = block_runs * int(runs[0, 2])
     block_rows, block_columns = _blocks(program, right, len(matrices), rows.size, block_depth)
     sizes = Sizes(
