@@ -189,12 +189,15 @@ def safe_embedding_lookup_sparse(
             if sparse_weights is None
             else SparseTensor(ids.indices, sparse_weights.values, ids.dense_shape)
         )
-        ids, weights = _retained(ids, weights, logic.greater_equal(ids.values, 0))
+        is_valid = logic.greater_equal(ids.values, 0)
+        if weights is not None:
+            is_valid = logic.logical_and(is_valid, filling.ones_like(weights.values, dtypes.bool))
+        ids, weights = _retained(ids, weights, is_valid)
         if weights is not None and combiner != "sum":
             ids, weights = _retained(ids, weights, logic.greater(weights.values, 0))
-        ids, is_empty = rearranging.fill_empty_rows(ids, default_id or 0)
+        ids, is_empty = rearranging.sparse_fill_empty_rows(ids, default_id or 0)
         if weights is not None:
-            weights, _ = rearranging.fill_empty_rows(weights, 1.0)
+            weights, _ = rearranging.sparse_fill_empty_rows(weights, 1.0)
         inner_name = None if default_id is None else scope
         result = embedding_lookup_sparse(
             parts, ids, weights, partition_strategy, inner_name, combiner, max_norm
@@ -217,5 +220,5 @@ def _retained(
     ids: SparseTensor, weights: SparseTensor | None, keep: Tensor
 ) -> tuple[SparseTensor, SparseTensor | None]:
     if weights is None:
-        return rearranging.retain(ids, keep), None
-    return rearranging.retain(ids, keep), rearranging.retain(weights, keep)
+        return rearranging.sparse_retain(ids, keep), None
+    return rearranging.sparse_retain(ids, keep), rearranging.sparse_retain(weights, keep)
