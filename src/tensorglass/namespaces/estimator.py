@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.estimator.config import RunConfig as RunConfig
     from tensorglass.api.saving.warm_start import VocabInfo as VocabInfo
     from tensorglass.api.training.basic_hooks import (
         FeedFnHook as FeedFnHook,

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         framework as framework,
         image as image,
         layers as layers,
+        learn as learn,
         legacy_seq2seq as legacy_seq2seq,
         lookup as lookup,
         metrics as metrics,
