@@ -6,6 +6,11 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.estimator.config import RunConfig as RunConfig
+    from tensorglass.api.estimator.specs import (
+        EstimatorSpec as EstimatorSpec,
+        ModeKeys as ModeKeys,
+        WarmStartSettings as WarmStartSettings,
+    )
     from tensorglass.api.saving.warm_start import VocabInfo as VocabInfo
     from tensorglass.api.training.basic_hooks import (
         FeedFnHook as FeedFnHook,
