@@ -35,5 +35,6 @@ if TYPE_CHECKING:
         StepCounterHook as StepCounterHook,
         SummarySaverHook as SummarySaverHook,
     )
+    from tensorglass.namespaces.estimator import export as export
 
 __getattr__, __dir__ = on_first_use(__name__)
