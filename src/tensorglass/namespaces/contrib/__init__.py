@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         data as data,
         distributions as distributions,
         eager as eager,
+        estimator as estimator,
         framework as framework,
         image as image,
         layers as layers,

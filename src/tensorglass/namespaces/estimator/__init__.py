@@ -6,6 +6,7 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.estimator.config import RunConfig as RunConfig
+    from tensorglass.api.estimator.estimator import Estimator as Estimator, add_metrics as add_metrics
     from tensorglass.api.estimator.specs import (
         EstimatorSpec as EstimatorSpec,
         ModeKeys as ModeKeys,
