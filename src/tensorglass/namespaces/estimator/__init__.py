@@ -36,6 +36,6 @@ if TYPE_CHECKING:
         StepCounterHook as StepCounterHook,
         SummarySaverHook as SummarySaverHook,
     )
-    from tensorglass.namespaces.estimator import export as export
+    from tensorglass.namespaces.estimator import export as export, inputs as inputs
 
 __getattr__, __dir__ = on_first_use(__name__)
