@@ -7,6 +7,12 @@ from tensorglass.namespaces.lazy import on_first_use
 if TYPE_CHECKING:
     from tensorglass.api.estimator.config import RunConfig as RunConfig
     from tensorglass.api.estimator.estimator import Estimator as Estimator, add_metrics as add_metrics
+    from tensorglass.api.estimator.exporters import (
+        BestExporter as BestExporter,
+        Exporter as Exporter,
+        FinalExporter as FinalExporter,
+        LatestExporter as LatestExporter,
+    )
     from tensorglass.api.estimator.specs import (
         EstimatorSpec as EstimatorSpec,
         ModeKeys as ModeKeys,
