@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.estimator.alternating import (
+        EvalSpec as EvalSpec,
+        TrainSpec as TrainSpec,
+        train_and_evaluate as train_and_evaluate,
+    )
     from tensorglass.api.estimator.config import RunConfig as RunConfig
     from tensorglass.api.estimator.estimator import Estimator as Estimator, add_metrics as add_metrics
     from tensorglass.api.estimator.exporters import (
