@@ -47,6 +47,10 @@ if TYPE_CHECKING:
         StepCounterHook as StepCounterHook,
         SummarySaverHook as SummarySaverHook,
     )
-    from tensorglass.namespaces.estimator import export as export, inputs as inputs
+    from tensorglass.namespaces.estimator import (
+        experimental as experimental,
+        export as export,
+        inputs as inputs,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
