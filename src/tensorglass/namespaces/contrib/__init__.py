@@ -6,6 +6,7 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.namespaces.contrib import (
+        cluster_resolver as cluster_resolver,
         crf as crf,
         data as data,
         distributions as distributions,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
         seq2seq as seq2seq,
         slim as slim,
         summary as summary,
+        tpu as tpu,
         training as training,
         util as util,
     )

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
         experimental as experimental,
         export as export,
         inputs as inputs,
+        tpu as tpu,
     )
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -1,0 +1,10 @@
+"""`tf.tpu`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.estimator.tpu import CrossShardOptimizer as CrossShardOptimizer
+
+__getattr__, __dir__ = on_first_use(__name__)
