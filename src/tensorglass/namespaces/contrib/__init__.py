@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         metrics as metrics,
         nn as nn,
         opt as opt,
+        predictor as predictor,
         rnn as rnn,
         seq2seq as seq2seq,
         slim as slim,
