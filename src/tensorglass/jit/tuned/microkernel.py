@@ -27,6 +27,7 @@ MOST_ROWS = 8
 _LATENCY = 4
 _STEPS_AHEAD = 8
 _WORTH_ANOTHER_SHAPE = 1.06
+NEGLIGIBLE_CYCLES = 600  # In each call. Saving fewer does not pay for compiling another kernel.
 CACHE_LINE = 64
 
 
@@ -52,7 +53,7 @@ class Run(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
+def choose_tile(host: Host, dtype: np.dtype, rows: int, depth: int, columns: int) -> Tile:
     """The tile that covers a result in the fewest cycles, counting what hangs over its edges."""
     lanes = host.lanes(dtype)
 
@@ -63,7 +64,7 @@ def choose_tile(host: Host, dtype: np.dtype, rows: int, columns: int) -> Tile:
         return parts(rows, height) * parts(columns, vectors * lanes) * (step + (height + vectors) / 10)
 
     shapes = _SHAPES[host.registers]
-    good_enough = min(map(cycles, shapes)) * _WORTH_ANOTHER_SHAPE
+    good_enough = min(map(cycles, shapes)) * _WORTH_ANOTHER_SHAPE + NEGLIGIBLE_CYCLES / depth
     height, vectors = next(shape for shape in shapes if cycles(shape) <= good_enough)
     return Tile(height, vectors * lanes)
 

@@ -22,6 +22,7 @@ _STREAMS = 16  # How many rows of a matrix the processor can fetch ahead along, 
 _WIDE_ROW_BYTES = 2048
 _ITEMS_PER_THREAD = 8
 _NARROW = 4
+_SMALL_WORK = 200_000
 
 # In units of one multiply-add of vectors.
 _COST_OF_ADDING_LANES = 4
@@ -36,9 +37,14 @@ def _choose_tile(program: Program, left: View, right: View, depth_rank: int, row
     must_transpose = is_by_columns and not next(program.shared("uses", [right], itertools.count))
     as_dots = rows * columns * (len(depth.starts) * parts(depth.length, lanes) + _COST_OF_ADDING_LANES)
     as_outer = depth.size * (rows * parts(columns, lanes) + must_transpose * columns * _COST_OF_TRANSPOSING)
-    if depth.steps == (1,) and (is_by_columns or columns <= _NARROW) and as_dots < as_outer:
+    saving = (as_outer - as_dots) * math.prod(right.shape[:-2])
+    if (
+        depth.steps == (1,)
+        and (is_by_columns or columns <= _NARROW)
+        and saving > microkernel.NEGLIGIBLE_CYCLES
+    ):
         return microkernel.dot_tile(program.host, rows, columns)
-    return microkernel.choose_tile(program.host, left.dtype, rows, columns)
+    return microkernel.choose_tile(program.host, left.dtype, rows, math.prod(right.shape[:-1]), columns)
 
 
 def _is_by_columns(matrices: View) -> bool:
@@ -95,15 +101,17 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
         len(runs), block_runs, block_depth, block_rows, block_columns,
         parts(rows.size, block_rows), parts(columns, block_columns),
     )  # fmt: skip
-    is_ragged = tile.dots or columns % tile.columns != 0
+    work = out.size * (panels.shape[-2] + 8) // 2
+    # Masks do no harm where none are needed, so with them all small products can share their code.
+    is_general = program.host.masks_are_free and work < _SMALL_WORK
+    is_ragged = is_general or tile.dots or columns % tile.columns != 0
+    variant = Variant(tile, is_ragged, is_general or right.needs_masks, block_runs < len(runs))
     program.call(
-        product(
-            out.dtype, Variant(tile, is_ragged, right.needs_masks, block_runs < len(runs)), epilogue.code
-        ),
+        product(out.dtype, variant, epilogue.code),
         *(out, left, panels, *map(program.constant, (matrices, rows.starts, runs)), *sizes),
         *epilogue.arguments,
         items=len(matrices) * sizes.row_blocks * sizes.column_blocks,
-        work=out.size * (panels.shape[-2] + 8) // 2,
+        work=work,
     )
 
 

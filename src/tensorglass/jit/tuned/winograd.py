@@ -146,9 +146,8 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
     x, (*_, channels, filters) = program.contiguous(x), filter.shape
     squares, limit = x.shape[0] * math.prod(scheme.counts(axes)), _group_limit(x, scheme, filters)
     group = even_part(squares, limit + limit // 4)
-    tile = microkernel.choose_tile(
-        program.host, x.dtype, group if squares <= 2 * group else _MIN_GROUP, filters
-    )
+    height = group if squares <= 2 * group else _MIN_GROUP
+    tile = microkernel.choose_tile(program.host, x.dtype, height, scheme.points * channels, filters)
     turns = Turns(squares, parts(group, tile.rows) * tile.rows, 1, parts(filters, tile.columns))
     weights = program.shared(
         (scheme, tile.columns), [filter], lambda: _weights(program, filter, scheme, tile)
@@ -177,8 +176,9 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
 def to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis], scheme: Scheme) -> View:
     """The gradient for the filter: summed over the squares at each point, and only then taken back to taps."""
     x, grad, channels, filters = program.contiguous(x), program.contiguous(grad), x.shape[-1], grad.shape[-1]
-    tile = microkernel.choose_tile(program.host, x.dtype, channels, filters)
-    squares, panels = x.shape[0] * math.prod(scheme.counts(axes)), parts(filters, tile.columns)
+    squares = x.shape[0] * math.prod(scheme.counts(axes))
+    tile = microkernel.choose_tile(program.host, x.dtype, channels, scheme.points * squares, filters)
+    panels = parts(filters, tile.columns)
     piece = parts(squares, min(parts(_PIECES, panels), parts(squares, 4 * _MAX_GROUP)))
     group = even_part(piece, _group_limit(x, scheme, filters))
     turns, rows = Turns(squares, group, parts(piece, group), panels), parts(channels, tile.rows) * tile.rows
