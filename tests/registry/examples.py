@@ -45,6 +45,7 @@ CALLS = [
     ("NthElement", M, 1),
     ("Polygamma", 2.0, POSITIVE),
     ("Reverse", M, [False, True]),
+    ("ScaleAndTranslate", IMAGE, [3, 5], [0.8, 1.3], [0.2, 0.0]),
     ("ScatterNdNonAliasingAdd", M, [[2], [2]], M[:2]),
     ("Snapshot", V),
     ("SoftmaxCrossEntropyWithLogits", M[:1], [[0.25, 0.25, 0.5]]),

@@ -109,7 +109,7 @@ def harvest():
     found = collections.defaultdict(lambda: collections.defaultdict(dict))
     for graph in _graphs():
         for op, inputs in evaluate(graph)[1]:
-            is_plain = all(tensor.dtype.kind != "h" for tensor in op.inputs)
+            is_plain = all(tensor.dtype.kind != "h" for tensor in [*op.inputs, *op.outputs])
             if is_plain and is_pure(op.definition) and sum(value.size for value in inputs) <= MOST_ELEMENTS:
                 attrs = {name: value for name, value in op.attrs.items() if not name.startswith("_")}
                 sample = Sample(op.definition, attrs, [value.copy() for value in inputs])
@@ -125,3 +125,11 @@ def _varied(by_attrs):
 
 def of(name):
     return harvest().get(name, [])
+
+
+def assert_agree(got, want):
+    assert got.shape == want.shape
+    if want.dtype.kind in "fc":
+        np.testing.assert_allclose(got, want, rtol=1e-2 if want.itemsize == 2 else 1e-4, atol=1e-5)
+    else:
+        np.testing.assert_array_equal(got, want)

@@ -11,8 +11,9 @@ from tensorglass.graph import registry
 
 WIDER = {tf.float16: tf.float64, tf.float32: tf.float64, tf.complex64: tf.complex128}
 
-# As in TensorFlow, these have no true derivative: rounding passes gradients straight through, and one op refuses.
-NOT_DERIVATIVES = re.compile("FakeQuant|QuantizeAndDequantize|PreventGradient")
+# As in TensorFlow, these have no true derivative: rounding passes gradients straight through, one op refuses,
+# and a projection's gradient is only its inverse.
+NOT_DERIVATIVES = re.compile("FakeQuant|QuantizeAndDequantize|PreventGradient|ImageProjectiveTransform")
 
 # Inputs that must agree with the others, such as a forward pass's results, or probabilities that sum to 1.
 HELD_INPUTS = {
@@ -98,6 +99,8 @@ def is_uncovered(sample):
     """Whether the sample is one that TensorFlow's gradient, and so ours, does not claim to handle."""
     if sample.definition.name == "SoftmaxCrossEntropyWithLogits":
         return not np.allclose(sample.inputs[1].sum(-1), 1)
+    if sample.definition.name == "CropAndResize":
+        return sample.attrs["method"] == "nearest"
     return sample.attrs.get("fast") is False or sample.attrs.get("cell_clip", 0) > 0
 
 

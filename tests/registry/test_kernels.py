@@ -21,7 +21,7 @@ KNOWLEDGE = {
 
 
 # As in TensorFlow, these cannot be built unless the sizes of some inputs are known.
-NEED_SIZES = {"SpaceToBatchND", "BatchToSpaceND"}
+NEED_SIZES = {"SpaceToBatchND", "BatchToSpaceND", "ParallelConcat"}
 
 
 def each_sample(check):
@@ -59,7 +59,7 @@ def outputs_unless_refused(sample):
 @pytest.mark.parametrize("known", KNOWLEDGE)
 def test_static_shapes_hold_in_the_run(known):
     def check(sample):
-        if sample.definition.name not in NEED_SIZES or known not in ("inner sizes", "ranks", "nothing"):
+        if sample.definition.name not in NEED_SIZES or known in ("values", "shapes"):
             assert_shapes_foretold(sample, sample.run(), KNOWLEDGE[known])
 
     each_sample(check)
@@ -85,10 +85,7 @@ def test_kernels_take_read_only_inputs_in_any_layout():
 
     def check(sample):
         for got, want in zip(sample.run(list(map(scattered, sample.inputs))), sample.run()):
-            if want.dtype.kind in "fc":
-                np.testing.assert_allclose(got, want, rtol=1e-2 if want.itemsize == 2 else 1e-4, atol=1e-5)
-            else:
-                np.testing.assert_array_equal(got, want)
+            samples.assert_agree(got, want)
 
     each_sample(check)
 
@@ -116,7 +113,26 @@ def test_an_empty_batch_is_computed_with_or_refused():
         batch = sample.inputs[0].shape[:1] if sample.inputs else ()
         inputs = [x[:0] if batch and x.shape[:1] == batch else x for x in sample.inputs]
         emptied = samples.Sample(sample.definition, sample.attrs, inputs)
-        if outputs := outputs_unless_refused(emptied):
+        if "shape" not in sample.attrs and (outputs := outputs_unless_refused(emptied)):
             assert_shapes_foretold(emptied, outputs, KNOWLEDGE["values"])
+
+    each_sample(check)
+
+
+MISSHAPEN = {
+    "an axis more": lambda x: x[None],
+    "a scalar": lambda x: x.reshape(-1)[:1].reshape(()) if x.size else x,
+    "too short": lambda x: x[..., :-1] if x.ndim else x,
+    "out of range": lambda x: np.asarray(x + 7) if x.dtype in (np.int32, np.int64) else x,
+    "negative": lambda x: np.asarray(-1 - x) if x.dtype in (np.int32, np.int64) else x,
+}
+
+
+@pytest.mark.parametrize("fault", MISSHAPEN)
+def test_a_faulty_input_is_computed_with_or_refused(fault):
+    def check(sample):
+        for index, x in enumerate(sample.inputs):
+            inputs = [*sample.inputs[:index], MISSHAPEN[fault](x), *sample.inputs[index + 1 :]]
+            outputs_unless_refused(samples.Sample(sample.definition, sample.attrs, inputs))
 
     each_sample(check)

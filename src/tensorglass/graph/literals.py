@@ -73,7 +73,7 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
     if type(value) is float and (dtype is None or dtype is dtypes.float32) and abs(value) < 1e38:
         return np.array(value, np.float32), dtypes.float32
     is_array = hasattr(value, "__array__")
-    array = np.asarray(value)
+    array = np.asarray(value, object if dtype is dtypes.string and not is_array else None)
     if array.dtype.kind == "O" and array.size:
         array = _unboxed(array)
     found = dtypes.as_dtype(array.dtype)

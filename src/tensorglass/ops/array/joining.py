@@ -404,7 +404,7 @@ def parallel_stack(values: Sequence[TensorLike], name: str | None = "parallel_st
 @op()
 def ParallelConcat(values: Arrays[T, N], *, shape: Dims) -> Array[T]:
     """Its inputs, each of one row, end to end."""
-    return np.concatenate(values)
+    return np.concatenate(values).reshape(shape or ())
 
 
 @ParallelConcat.shape_rule

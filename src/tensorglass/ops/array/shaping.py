@@ -200,6 +200,15 @@ def Reshape(tensor: Array[T], shape: Array[Tshape]) -> Array[T]:
 def _reshaped(tensor: Tensor, shape: Tensor) -> Dims:
     dims.at_most(shape.dims, 1)
     wanted, count = known_dims(shape), dims.product(tensor.dims)
+    if (
+        dims.is_known(wanted)
+        and tensor.dims
+        and (known := math.prod(n for n in tensor.dims if n is not None))
+    ):
+        require(
+            math.prod(wanted or ()) % known == 0,
+            f"a multiple of {known} elements cannot take the shape {wanted}",
+        )
     if wanted is None or count is None or wanted.count(None) > 1:
         return wanted
     stated = math.prod(n for n in wanted if n is not None)
@@ -271,7 +280,7 @@ def _restore_shape(op: Operation, grad: Tensor) -> Tensor:
 @Reshape.gradient
 @ExpandDims.gradient
 def _reshape_gradient(op: Operation, grad: Tensor) -> tuple[Tensor, None]:
-    return _restore_shape(op, grad), None
+    return reshape(grad, shape(op.inputs[0])), None
 
 
 # Transposing

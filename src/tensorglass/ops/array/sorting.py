@@ -40,9 +40,7 @@ def _sorted(values: TensorLike, axis: Any, direction: str, wants_indices: bool) 
     values, axis = convert_to_tensor(values, name="values"), int(axis)
 
     def mirrored(tensor: Tensor) -> Tensor:
-        if direction == "DESCENDING":
-            return tensor
-        return tensor.dtype.max - tensor if tensor.dtype.is_unsigned else -tensor
+        return tensor if direction == "DESCENDING" else -tensor
 
     values = mirrored(values)
     length, rank = shaping.shape(values)[axis], shaping.rank(values)

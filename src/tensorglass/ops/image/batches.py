@@ -45,12 +45,12 @@ def demand(condition: Any, message: str) -> list[Any]:
 
 def image_guards(image: Tensor) -> list[Any]:
     """The ops that check that a tensor holds images that are not empty, if its static shape does not say."""
-    last = dims.with_rank(None, 3) if image.dims is None else (dims.at_least(image.dims, 3) or ())[-3:]
-    demand(0 not in last, f"an image must not be empty, but the shape is {image.shape}")
-    if dims.is_known(last):
+    shape = dims.at_least(image.dims, 3)
+    demand(0 not in (shape or ()), f"an image must not be empty, but the shape is {image.shape}")
+    if dims.is_known(shape):
         return []
     return [
-        checks.assert_positive(shaping.shape(image)[-3:], ["an image must not be empty"]),
+        checks.assert_positive(shaping.shape(image), ["an image must not be empty"]),
         checks.assert_greater_equal(shaping.rank(image), 3, message="an image has three axes"),
     ]
 

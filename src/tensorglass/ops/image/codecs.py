@@ -291,7 +291,8 @@ def adjust_jpeg_quality(image: TensorLike, jpeg_quality: TensorLike, name: str |
     """An image as it looks after being stored as a JPEG of this quality."""
     with name_scope(name, "adjust_jpeg_quality", [image]):
         image = convert_to_tensor(image, name="image")
-        stored = EncodeJpegVariableQuality(color.convert_image_dtype(image, dtypes.uint8), jpeg_quality)
+        pixels = color.convert_image_dtype(image, dtypes.uint8)
+        stored = EncodeJpegVariableQuality(pixels, convert_to_tensor(jpeg_quality, dtypes.int32))
         return color.convert_image_dtype(DecodeJpeg(stored), image.dtype)
 
 

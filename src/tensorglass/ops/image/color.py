@@ -15,7 +15,7 @@ from tensorglass.graph.errors import require
 from tensorglass.graph.notation import FLOATS, REALS, Array, Scalar, T, float32
 from tensorglass.graph.registry import not_differentiable, op
 from tensorglass.graph.tensor import Tensor, TensorLike
-from tensorglass.ops import core
+from tensorglass.ops import checks, core
 from tensorglass.ops.array import filling, joining, shaping
 from tensorglass.ops.image.batches import checked, demand
 from tensorglass.ops.math import arithmetic, casts, matmul, reductions
@@ -89,11 +89,19 @@ def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Tensor:
         return convert_image_dtype(shaping.expand_dims(gray, -1), images.dtype.base_dtype, name=scope)
 
 
+def _gray_guards(images: Tensor) -> list[Any]:
+    return [
+        checks.assert_equal(shaping.shape(images)[-1], 1, message="a gray image has one channel"),
+        checks.assert_greater_equal(shaping.rank(images), 3, message="an image has three axes"),
+    ]
+
+
 def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
     """One channel, three times."""
     with name_scope(name, "grayscale_to_rgb", [images]) as scope:
         images = convert_to_tensor(images, name="images")
-        dims.merge_size(dims.size(images.dims, -1), 1)
+        dims.merge_size(dims.size(dims.at_least(images.dims, 2), -1), 1)
+        images = core.with_dependencies([] if dims.is_known(images.dims) else _gray_guards(images), images)
         ones = filling.ones(shaping.expand_dims(shaping.rank(images) - 1, 0), dtypes.int32)
         rgb = joining.tile(images, joining.concat([ones, shaping.expand_dims(3, 0)], 0), name=scope)
         rgb.set_shape(images.shape[:-1].concatenate([3]))

@@ -8,9 +8,10 @@ from tensorglass.graph import dims, dtypes
 from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.defaults import name_scope
 from tensorglass.graph.static_values import known_dims
-from tensorglass.graph.tensor import Operand, Tensor, TensorLike
+from tensorglass.graph.tensor import Tensor, TensorLike
+from tensorglass.ops import core
 from tensorglass.ops.image import geometry
-from tensorglass.ops.image.batches import as_batch, demand, sizes_of, unbatched
+from tensorglass.ops.image.batches import as_batch, demand, image_guards, sizes_of, unbatched
 from tensorglass.ops.image.resampling import ResizeArea, ResizeBicubic, ResizeBilinear, ResizeNearestNeighbor
 from tensorglass.ops.math import arithmetic, casts
 
@@ -94,7 +95,9 @@ def _real(number: Any) -> Tensor:
 def _fitted_size(images: Tensor, bounds: Tensor) -> Tensor:
     """The largest size within `bounds` that has the images' proportions."""
     _, height, width, _ = sizes_of(images, 4)
-    factor = arithmetic.minimum(_real(bounds[0]) / _real(height), _real(bounds[1]) / _real(width))
+    known = dims.with_rank(known_dims(bounds), 2)
+    rooms = [_real(known[axis] or bounds[axis]) / _real(size) for axis, size in enumerate((height, width))]
+    factor = arithmetic.minimum(*rooms)
     sizes = [casts.cast(arithmetic.round(factor * _real(size)), dtypes.int32) for size in (height, width)]
     return convert_to_tensor(sizes, dtypes.int32, name="size")
 
@@ -109,16 +112,18 @@ def resize_image_with_pad(
     """Resize without distortion to fit the target, and centre the result on black."""
     with name_scope(None, "resize_image_with_pad", [image]):
         image, was_single = as_batch(convert_to_tensor(image, name="image"))
-        for target in (target_height, target_width):
-            demand(isinstance(target, Operand) or target > 0, "the target size must be positive")
-        _, height, width, _ = map(_real, sizes_of(image, 4))
-        targets = _real(target_height), _real(target_width)
+        guards = image_guards(image)
+        guards += demand(target_width > 0, "target_width must be positive")
+        guards += demand(target_height > 0, "target_height must be positive")
+        image = core.with_dependencies(guards, image)
+        height, width, *targets = map(_real, [*sizes_of(image, 4)[1:3], target_height, target_width])
         ratio = arithmetic.maximum(width / targets[1], height / targets[0])
         exact = height / ratio, width / ratio
         size = [casts.cast(arithmetic.floor(one), dtypes.int32) for one in exact]
+        margins = [(whole - one) / 2 for whole, one in zip(targets, exact)]
         top, left = (
-            arithmetic.maximum(0, casts.cast(arithmetic.floor((whole - one) / 2), dtypes.int32))
-            for whole, one in zip(targets, exact)
+            arithmetic.maximum(0, casts.cast(margin, dtypes.int32))
+            for margin in [arithmetic.floor(one) for one in margins]
         )
         resized = resize_images(image, size, method, align_corners)
         return unbatched(

@@ -90,7 +90,7 @@ def FusedBatchNorm(
         dims.merge(vector.shape, x.shape[3:])
     if not is_training:
         y = (x - mean) * (scale / np.sqrt(variance + epsilon)) + offset
-        return _in_format(y, data_format), mean, variance, mean, variance
+        return _in_format(y, data_format), mean.copy(), variance.copy(), mean.copy(), variance.copy()
     count = x.size // max(len(scale), 1)
     batch_mean = _channel_sums(x) / count
     y = x - batch_mean

@@ -113,7 +113,12 @@ def _rank(op: Operation) -> int:
 
 
 def _output_shape(input: Tensor, filter: Tensor, *, op: Operation) -> Dims:
-    window = Window.of(op.attrs, dims.with_rank(filter.dims, _rank(op)))
+    # As in TensorFlow, a stride over the batch or the channels is refused only when the op runs.
+    strides = [
+        n if axis not in "NC" else 1
+        for axis, n in zip(op.attrs.get("data_format", "NDHWC"), op.attrs["strides"], strict=True)
+    ]
+    window = Window.of(op.attrs | {"strides": strides}, dims.with_rank(filter.dims, _rank(op)))
     window.require_fit(input.dims)
     return _convolved_dims(window, input.dims, filter.dims)
 
@@ -295,3 +300,6 @@ def Conv3DBackpropFilter(
     """The first form of Conv3DBackpropFilterV2, which takes the filter for the sake of its shape."""
     window = Window.from_attrs(filter.shape, strides, padding, dilations=dilations)
     return backprop_to_filter(window, input, filter.shape, out_backprop)
+
+
+conv3d_backprop_filter = Conv3DBackpropFilterV2.function

@@ -101,3 +101,8 @@ def DepthwiseConv2dNativeBackpropFilter(
 
 
 link_gradients(DepthwiseConv2dNative, DepthwiseConv2dNativeBackpropInput, DepthwiseConv2dNativeBackpropFilter)
+
+
+depthwise_conv2d_native = DepthwiseConv2dNative.function
+depthwise_conv2d_backprop_input = DepthwiseConv2dNativeBackpropInput.function
+depthwise_conv2d_backprop_filter = DepthwiseConv2dNativeBackpropFilter.function

@@ -192,9 +192,25 @@ def QuantizedRelu6(
     features: Array[Tinput], min_features: Bound, max_features: Bound, *, out_type: DType = quint8
 ) -> tuple[Array[out_type], Bound, Bound]:
     """Relu6 on levels; the range stays."""
+    return QuantizedReluX.kernel(features, np.float32(6), min_features, max_features, out_type=out_type)
+
+
+@op(Tinput=QUANTIZED, out_type=QUANTIZED, outputs=_ACTIVATIONS, shape=same_shape_and_range)
+def QuantizedReluX(
+    features: Array[Tinput],
+    max_value: Bound,
+    min_features: Bound,
+    max_features: Bound,
+    *,
+    out_type: DType = quint8,
+) -> tuple[Array[out_type], Bound, Bound]:
+    """Relu on levels, capped at `max_value`; the range stays."""
     rectified, low, high = QuantizedRelu.kernel(features, min_features, max_features, out_type=out_type)
     grid = Grid.of(features.dtype, low, high)
-    return np.minimum(rectified, grid.clipped(np.array(grid.level_of(6)))), low, high
+    return np.minimum(rectified, grid.clipped(np.array(grid.level_of(max_value.item())))), low, high
+
+
+quantized_relu_x = QuantizedReluX.function
 
 
 @op(T=QUANTIZED, outputs=_POOLED, shape=_shaped_like(MaxPool))

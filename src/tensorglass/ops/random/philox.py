@@ -37,7 +37,7 @@ def philox(counter: Words, key: Words) -> Words:
     return a, b, c, d
 
 
-def _unit(word: Any, dtype: np.dtype) -> Any:
+def unit(word: Any, dtype: np.dtype) -> Any:
     """A number in [0, 1): random bits under the exponent of 1.0 make one in [1, 2)."""
     if dtype == np.float32:
         return bitcast(word & np.uint32(0x7FFFFF) | np.uint32(0x3F800000), np.float32) - np.float32(1)
@@ -54,7 +54,7 @@ def uniform(words: Words, dtype: np.dtype) -> Sequence[Any]:
     """Samples from [0, 1): four to a block, or two in float64."""
     if dtype == np.float64:
         return _unit_double(*words[:2]), _unit_double(*words[2:])
-    return [_unit(word, dtype) for word in words]
+    return [unit(word, dtype) for word in words]
 
 
 def normal(words: Words, dtype: np.dtype) -> Sequence[Any]:
@@ -80,6 +80,9 @@ class Position(NamedTuple):
     key: int
     counter: int
 
+    def after(self, blocks: int) -> Position:
+        return Position(self.key, (self.counter + blocks) % 2**128)
+
     def blocks(self, offsets: np.ndarray) -> Words:
         """The blocks that lie `offsets` (uint64) after this place."""
         start = np.uint64(self.counter % 2**64)
@@ -100,6 +103,15 @@ class Position(NamedTuple):
             for column, values in enumerate(distribution(self.blocks(offsets), dtype)):
                 rows[:, column] = values
         return samples.reshape(-1)[:count]
+
+    def permutation(self, count: int) -> list[int]:
+        """The numbers below `count` after a Fisher-Yates shuffle, which takes a word for each but the last."""
+        order = list(range(count))
+        for here, ahead in enumerate(
+            (self.draw(bits, count - 1, np.uint32) % np.arange(count, 1, -1)).tolist()
+        ):
+            order[here], order[here + ahead] = order[here + ahead], order[here]
+        return order
 
     def words(self) -> Iterator[int]:
         """Every word from here on, for algorithms that take one at a time."""
@@ -122,5 +134,5 @@ class Stream:
         """Where this run's numbers start. The next run's start `blocks` later."""
         with self._lock:
             start = self.position
-            self.position = Position(start.key, (start.counter + blocks) % 2**128)
+            self.position = start.after(blocks)
         return start

@@ -1,4 +1,4 @@
-"""Gamma, Poisson and bounded normal samples: those that take an unknown number of draws.
+"""Gamma and Poisson samples: those that take an unknown number of draws.
 
 Each sample has its own stretch of the stream, its lane. All lanes advance together, and a lane drops
 out once it has accepted a sample.
@@ -27,13 +27,14 @@ from tensorglass.ops.random import philox
 from tensorglass.ops.random.philox import BLOCKS_PER_SAMPLE, Distribution
 from tensorglass.ops.random.sampling import count_of, requested_shape, seed_attrs, shape_tensor, stream_of
 
+_DOUBLE = np.dtype(np.float64)  # what they are computed in, whatever their dtype
+
 
 class Lanes:
     """One lane for each of `shape` samples of each parameter value. All of a value's lanes are adjacent."""
 
-    def __init__(self, shape: np.ndarray, parameter: np.ndarray, dtype: Any, context: Context) -> None:
-        self.dtype = np.dtype(dtype)
-        self.parameter = np.repeat(parameter.astype(dtype), count_of(shape))
+    def __init__(self, shape: np.ndarray, parameter: np.ndarray, context: Context) -> None:
+        self.parameter = np.repeat(parameter.astype(_DOUBLE), count_of(shape))
         self.all = np.arange(self.parameter.size)
         self._shapes = tuple(shape), parameter.shape
         self._start = stream_of(context).reserve(self.all.size * BLOCKS_PER_SAMPLE)
@@ -41,15 +42,14 @@ class Lanes:
         self._unused: dict[Distribution, tuple[np.ndarray, np.ndarray]] = {}
 
     def draw(self, distribution: Distribution, lanes: np.ndarray) -> np.ndarray:
-        """The next sample in each of `lanes`. A block's samples are used last to first."""
-        width = 16 // self.dtype.itemsize
+        """The next sample in each of `lanes`. A block's two samples are used last to first."""
         if distribution not in self._unused:
-            self._unused[distribution] = np.empty((self.all.size, width), self.dtype), np.zeros_like(self.all)
+            self._unused[distribution] = np.empty((self.all.size, 2)), np.zeros_like(self.all)
         samples, left = self._unused[distribution]
         empty = lanes[left[lanes] == 0]
-        samples[empty] = np.stack(distribution(self._start.blocks(self._next_block[empty]), self.dtype), 1)
+        samples[empty] = np.stack(distribution(self._start.blocks(self._next_block[empty]), _DOUBLE), 1)
         self._next_block[empty] += 1
-        left[empty] = width
+        left[empty] = 2
         left[lanes] -= 1
         return samples[lanes, left[lanes]]
 
@@ -86,7 +86,7 @@ def RandomGamma(
     shape: Array[S], alpha: Array[T], *, seed: int = 0, seed2: int = 0, context: Context
 ) -> Array[T]:
     """Gamma samples, by the squeeze method of Marsaglia and Tsang (2000)."""
-    lanes = Lanes(shape, alpha, np.float64, context)
+    lanes = Lanes(shape, alpha, context)
     a = lanes.parameter
     samples = np.full_like(a, np.nan)
     samples[a == 1] = -np.log1p(-lanes.draw(philox.uniform, lanes.all[a == 1]))
@@ -154,7 +154,7 @@ def RandomPoissonV2(
     context: Context,
 ) -> Array[dtype]:
     """Poisson samples. A rate that is not finite is returned as it is."""
-    lanes = Lanes(shape, rate, np.float32 if rate.dtype in (np.float16, np.float32) else np.float64, context)
+    lanes = Lanes(shape, rate, context)
     samples = lanes.parameter.copy()
     _count_arrivals(lanes, lanes.all[lanes.parameter < 10], samples)
     _transformed_rejection(lanes, lanes.all[(lanes.parameter >= 10) & np.isfinite(samples)], samples)
@@ -171,7 +171,7 @@ def RandomPoisson(
 
 def _count_arrivals(lanes: Lanes, active: np.ndarray, samples: np.ndarray) -> None:
     """Knuth's method: multiply uniform samples until the product falls to exp(-rate)."""
-    product, count = np.ones(active.size, lanes.dtype), 0
+    product, count = np.ones(active.size), 0
     while active.size:
         product = product * lanes.draw(philox.uniform, active)
         samples[active] = count
@@ -194,48 +194,3 @@ def _transformed_rejection(lanes: Lanes, active: np.ndarray, samples: np.ndarray
         hopeless = (k < 0) | ((margin < 0.013) & (v > margin))
         envelope = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b))
         active = active[~squeezed & (hopeless | ~(envelope <= k * np.log(rate) - rate - gammaln(k + 1)))]
-
-
-def parameterized_truncated_normal(
-    shape: TensorLike,
-    means: TensorLike = 0.0,
-    stddevs: TensorLike = 1.0,
-    minvals: TensorLike = -2.0,
-    maxvals: TensorLike = 2.0,
-    dtype: Any = dtypes.float32,
-    seed: int | None = None,
-    name: str | None = None,
-) -> Tensor:
-    """Normal samples between bounds. Each parameter is a scalar, or has a value for each row."""
-    parameters = {"means": means, "stddevs": stddevs, "minvals": minvals, "maxvals": maxvals}
-    with name_scope(name, "parameterized_truncated_normal", [shape, *parameters.values()]):
-        inputs = [shape_tensor(shape), *(convert_to_tensor(v, dtype, key) for key, v in parameters.items())]
-        return ParameterizedTruncatedNormal(*inputs, **seed_attrs(seed))
-
-
-@op(dtype=FLOATS, T=INDICES, shape=requested_shape, stateful=True)
-def ParameterizedTruncatedNormal(
-    shape: Array[T],
-    means: Array[dtype],
-    stdevs: Array[dtype],
-    minvals: Array[dtype],
-    maxvals: Array[dtype],
-    *,
-    seed: int = 0,
-    seed2: int = 0,
-    context: Context,
-) -> Array[dtype]:
-    """Samples by the inverse CDF. They have TensorFlow's distribution, but not its stream."""
-    from scipy.stats import truncnorm
-
-    require((stdevs > 0).all() and (minvals < maxvals).all(), "stdevs and maxvals - minvals must be positive")
-    count = count_of(shape)
-    quantiles = stream_of(context).reserve(count).draw(philox.uniform, count, np.float64).reshape(shape)
-    mean, scale, low, high = (
-        x.astype(np.float64).reshape((-1,) + (1,) * (len(shape) - 1))
-        for x in (means, stdevs, minvals, maxvals)
-    )
-    return truncnorm.ppf(quantiles, (low - mean) / scale, (high - mean) / scale, mean, scale)
-
-
-not_differentiable(ParameterizedTruncatedNormal)

@@ -218,12 +218,7 @@ def RandomShuffle(value: Array[T], *, seed: int = 0, seed2: int = 0, context: Co
     """A Fisher-Yates shuffle along the first axis."""
     if value.size <= 1 or len(value) <= 1:
         return value.copy()
-    swaps = len(value) - 1
-    words = stream_of(context).reserve(-(-swaps // 4)).draw(philox.bits, swaps, np.uint32)
-    order = list(range(len(value)))
-    for here, ahead in enumerate((words % np.arange(len(value), 1, -1)).tolist()):
-        order[here], order[here + ahead] = order[here + ahead], order[here]
-    return value[order]
+    return value[stream_of(context).reserve(-(-(len(value) - 1) // 4)).permutation(len(value))]
 
 
 def multinomial(

@@ -26,7 +26,7 @@ from tensorglass.graph.notation import (
 )
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import OpDef, not_differentiable, op
-from tensorglass.graph.static_values import known_dims
+from tensorglass.graph.static_values import known_dims, known_value
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import filling, gathering, scattering, shaping
 from tensorglass.ops.math import arithmetic, casts, reductions, segments
@@ -144,7 +144,7 @@ def SparseAdd(
     indices, a, b = _aligned((a_indices, a_values, a_shape), (b_indices, b_values, b_shape))
     in_both = np.bincount(coordinates.distinct(np.concatenate([a_indices, b_indices]))[1]) > 1
     kept = ~in_both | (abs(a + b) >= thresh)
-    return indices[kept], (a + b)[kept], a_shape
+    return indices[kept], (a + b)[kept], a_shape.copy()
 
 
 @SparseAdd.gradient
@@ -424,7 +424,15 @@ def _dense(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> np.nda
     )
 
 
-@op(T=NUMBERS)
+def _reduced_shape(indices: Tensor, values: Tensor, shape: Tensor, axes: Tensor, *, keep_dims: bool) -> Dims:
+    sizes, chosen = known_dims(shape), known_value(axes)
+    if sizes is None or chosen is None:
+        return None
+    gone = {dims.axis(axis, len(sizes)) for axis in chosen.flat}
+    return tuple([1 if axis in gone else n for axis, n in enumerate(sizes) if keep_dims or axis not in gone])
+
+
+@op(T=NUMBERS, shape=_reduced_shape)
 def SparseReduceSum(
     input_indices: Array[int64],
     input_values: Array[T],
@@ -437,7 +445,7 @@ def SparseReduceSum(
     return _dense(*_reduced(np.add, input_indices, input_values, input_shape, reduction_axes, keep_dims))
 
 
-@op(T=REALS)
+@op(T=REALS, shape=_reduced_shape)
 def SparseReduceMax(
     input_indices: Array[int64],
     input_values: Array[T],

@@ -170,9 +170,11 @@ def _dense_shape(sparse_indices: Tensor, output_shape: Tensor, *others: Tensor) 
 
 @SparseToDense.gradient
 def _to_dense_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
-    indices, shape, _, _ = op.inputs
-    picked = gathering.gather_nd(grad, indices)
+    indices, shape, values, _ = op.inputs
+    is_flat = dims.rank(indices.dims) in (0, 1)
+    picked = gathering.gather(grad, indices) if is_flat else gathering.gather_nd(grad, indices)
     rest = reductions.reduce_sum(grad) - reductions.reduce_sum(picked)
+    picked = reductions.reduce_sum(picked) if values.dims == () else picked
     return [filling.zeros_like(indices), filling.zeros_like(shape), picked, rest]
 
 

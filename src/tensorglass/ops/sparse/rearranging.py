@@ -12,7 +12,7 @@ import numpy as np
 
 from tensorglass.graph import defaults, dims, dtypes
 from tensorglass.graph.composite import SparseTensor
-from tensorglass.graph.conversion import convert_to_tensor
+from tensorglass.graph.conversion import constant, convert_to_tensor
 from tensorglass.graph.dims import Dims
 from tensorglass.graph.errors import require
 from tensorglass.graph.notation import NUMBERS, Array, Arrays, N, Scalar, T, bool as bool_, int64, num_split
@@ -92,7 +92,7 @@ def sparse_reshape(sp_input: SparseLike, shape: TensorLike, name: str | None = N
         indices, new_shape = SparseReshape(sparse.indices, sparse.dense_shape, shape, scope)
         wanted = constant_value(shape)
         if wanted is not None and sparse.shape.is_fully_defined():
-            new_shape = _resolved(wanted.tolist(), sparse.shape.num_elements())
+            new_shape = constant(_resolved(wanted.tolist(), sparse.shape.num_elements()), dtypes.int64)
         return SparseTensor(indices, core.identity(sparse.values), new_shape)
 
 
@@ -195,7 +195,7 @@ def sparse_concat(
         sizes = np.array(static)
         shape = sizes.max(axis=0)
         shape[axis] = sizes[:, axis].sum()
-        return SparseTensor(joined.output_indices, joined.output_values, shape)
+        return SparseTensor(joined.output_indices, joined.output_values, constant(shape, dtypes.int64))
     return SparseTensor(*joined)
 
 

@@ -10,12 +10,15 @@ import numpy as np
 
 from tensorglass.graph import dims
 from tensorglass.graph.conversion import convert
+from tensorglass.graph.defaults import name_scope
 from tensorglass.graph.dims import Dims
 from tensorglass.graph.errors import require
 from tensorglass.graph.notation import INDICES, NUMBERS, REALS, Array, Ref, Resource, T, Tindices, dtype
 from tensorglass.graph.registry import OpDef, not_differentiable, op
 from tensorglass.graph.state import Cell
 from tensorglass.graph.tensor import Tensor, TensorLike
+from tensorglass.ops.array import filling, joining, shaping
+from tensorglass.ops.math import casts
 from tensorglass.ops.state import storage
 
 Combine = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -291,6 +294,22 @@ def ResourceScatterNdUpdate(
 ) -> None:
     """ScatterNdUpdate for a resource variable."""
     _on_resource(ScatterNdUpdate, ref, indices, updates)
+
+
+def batch_scatter_update(
+    ref: Any, indices: TensorLike, updates: TensorLike, use_locking: bool = True, name: str | None = None
+) -> Any:
+    """`scatter_update` on the last axis of `indices`, for each place on the axes before it."""
+    with name_scope(name):
+        indices = convert(indices, name="indices")
+        shape, rank, last = shaping.shape(indices), len(indices.shape), shaping.expand_dims(indices, -1)
+        places = []
+        for axis in range(rank - 1):
+            size = shape[axis]
+            along = shaping.reshape(filling.range(size), [size if n == axis else 1 for n in range(rank + 1)])
+            along = along if along.dtype is indices.dtype else casts.cast(along, indices.dtype)
+            places.append(along * filling.ones_like(last))
+        return scatter_nd_update(ref, joining.concat([*places, last], -1), updates, use_locking)
 
 
 def scatter_nd_add(

@@ -322,6 +322,13 @@ class Variable(Operand, metaclass=_ChoosesKind):
     def scatter_nd_update(self, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Any:
         return scatter.scatter_nd_update(self, indices, updates, True, name)
 
+    def batch_scatter_update(
+        self, sparse_delta: IndexedSlices, use_locking: bool = False, name: str | None = None
+    ) -> Any:
+        return scatter.batch_scatter_update(
+            self, sparse_delta.indices, sparse_delta.values, use_locking, name
+        )
+
     def scatter_nd_add(self, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Any:
         return scatter.scatter_nd_add(self, indices, updates, True, name)
 

@@ -236,8 +236,12 @@ def StringNGrams(
         padded = [as_data(left_pad)] * margin + sequence + [as_data(right_pad)] * margin
         return [glue.join(padded[start : start + width]) for start in range(len(padded) - width + 1)]
 
-    rows = []
-    for start, end in itertools.pairwise(shaping.vector(data_splits, "data_splits")):
+    rows, splits = [], shaping.vector(data_splits, "data_splits")
+    require(
+        splits[:1] == [0] and splits == sorted(splits) and splits[-1] <= len(words),
+        "data_splits must rise from 0, within the data",
+    )
+    for start, end in itertools.pairwise(splits):
         rows.append([run for width in ngram_widths for run in runs(words[start:end], width)])
         if preserve_short_sequences and start < end and not rows[-1]:
             rows[-1] = runs(words[start:end], end - start + 2 * pad_width)

@@ -11,7 +11,7 @@ from tensorglass.graph.errors import require
 from tensorglass.graph.notation import Array, Arrays, T, string
 from tensorglass.graph.registry import op, scalar_shape
 from tensorglass.graph.tensor import Tensor
-from tensorglass.ops.strings.elements import as_data, as_text
+from tensorglass.ops.strings.elements import as_data
 
 
 def string_format(
@@ -41,7 +41,7 @@ def StringFormat(
 def _summary(array: np.ndarray, edge: int, depth: int = 0) -> str:
     """Laid out as NumPy prints, with `edge` entries at each end of an axis, or all if that is negative."""
     if array.ndim == 0:
-        return _element(array[()], quoted=depth > 0)
+        return _element(array[()])
     shown: list[int | None] = list(range(len(array)))
     if 0 <= 2 * edge < len(array):
         shown[edge : len(array) - edge] = [None]
@@ -51,10 +51,10 @@ def _summary(array: np.ndarray, edge: int, depth: int = 0) -> str:
     )
 
 
-def _element(value: Any, quoted: bool) -> str:
+def _element(value: Any) -> str:
     if isinstance(value, bytes):
         escaped = value.decode("latin-1").translate(_ESCAPES)
-        return f'"{escaped}"' if quoted else as_text(value)
+        return f'"{escaped}"'
     return number_text(value)
 
 

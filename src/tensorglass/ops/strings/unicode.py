@@ -56,6 +56,7 @@ def _characters(data: bytes, codec: str) -> Iterator[tuple[int, int | None]]:
 def _decoded(
     data: bytes, codec: str, errors: str, replacement: int, no_controls: bool
 ) -> Iterator[tuple[int, int]]:
+    require(0 <= replacement <= 0x10FFFF, f"replacement_char {replacement} is not a code point")
     for position, code in _characters(data, codec):
         if code is not None and not (no_controls and code < 0x20):
             yield position, code
