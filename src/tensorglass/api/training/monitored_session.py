@@ -208,7 +208,7 @@ def MonitoredTrainingSession(
     save_checkpoint_steps: int | None = USE_DEFAULT,
     summary_dir: Any = None,
 ) -> MonitoredSession:
-    """A MonitoredSession that, given folders, writes checkpoints every 600 s and summaries every 100 steps."""
+    """A MonitoredSession that by default writes checkpoints every 600 s and summaries every 100 steps."""
     scaffold = scaffold or Scaffold()
     if not is_chief:
         worker = WorkerSessionCreator(scaffold, master, config, max_wait_secs)
