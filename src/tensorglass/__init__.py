@@ -217,6 +217,7 @@ if TYPE_CHECKING:
         nn as nn,
         python_io as python_io,
         quantization as quantization,
+        queue as queue,
         random as random,
         raw_ops as raw_ops,
         saved_model as saved_model,
@@ -584,6 +585,13 @@ if TYPE_CHECKING:
         fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
     )
     from tensorglass.ops.quantized.layers import quantized_concat as quantized_concat
+    from tensorglass.ops.queues.classes import (
+        FIFOQueue as FIFOQueue,
+        PaddingFIFOQueue as PaddingFIFOQueue,
+        PriorityQueue as PriorityQueue,
+        QueueBase as QueueBase,
+        RandomShuffleQueue as RandomShuffleQueue,
+    )
     from tensorglass.ops.random.rejection import (
         random_gamma as random_gamma,
         random_poisson as random_poisson,

@@ -48,6 +48,12 @@ if TYPE_CHECKING:
         parse_tensor as parse_tensor,
         serialize_tensor as serialize_tensor,
     )
+    from tensorglass.ops.queues.classes import (
+        PaddingFIFOQueue as PaddingFIFOQueue,
+        PriorityQueue as PriorityQueue,
+        QueueBase as QueueBase,
+        RandomShuffleQueue as RandomShuffleQueue,
+    )
     from tensorglass.ops.sparse.serializing import (
         deserialize_many_sparse as deserialize_many_sparse,
         serialize_many_sparse as serialize_many_sparse,
