@@ -585,6 +585,11 @@ if TYPE_CHECKING:
         fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
     )
     from tensorglass.ops.quantized.layers import quantized_concat as quantized_concat
+    from tensorglass.ops.queues.accumulators import (
+        ConditionalAccumulator as ConditionalAccumulator,
+        ConditionalAccumulatorBase as ConditionalAccumulatorBase,
+        SparseConditionalAccumulator as SparseConditionalAccumulator,
+    )
     from tensorglass.ops.queues.classes import (
         FIFOQueue as FIFOQueue,
         PaddingFIFOQueue as PaddingFIFOQueue,

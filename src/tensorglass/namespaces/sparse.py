@@ -11,6 +11,9 @@ if TYPE_CHECKING:
         sparse_segment_sqrt_n as segment_sqrt_n,
         sparse_segment_sum as segment_sum,
     )
+    from tensorglass.ops.queues.accumulators import (
+        SparseConditionalAccumulator as SparseConditionalAccumulator,
+    )
     from tensorglass.ops.sparse.arithmetic import (
         sparse_add as add,
         sparse_maximum as maximum,
