@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         rnn as rnn,
         seq2seq as seq2seq,
         slim as slim,
+        staging as staging,
         summary as summary,
         tpu as tpu,
         training as training,
