@@ -370,6 +370,14 @@ if TYPE_CHECKING:
     )
     from tensorglass.ops.image.geometry import random_crop as random_crop
     from tensorglass.ops.io.printing import print_and_pass as Print, print_values as print
+    from tensorglass.ops.io.readers import (
+        FixedLengthRecordReader as FixedLengthRecordReader,
+        IdentityReader as IdentityReader,
+        ReaderBase as ReaderBase,
+        TextLineReader as TextLineReader,
+        TFRecordReader as TFRecordReader,
+        WholeFileReader as WholeFileReader,
+    )
     from tensorglass.ops.io.whole_files import (
         matching_files as matching_files,
         read_file as read_file,
