@@ -89,6 +89,13 @@ if TYPE_CHECKING:
         MonitoredTrainingSession as MonitoredTrainingSession,
         SingularMonitoredSession as SingularMonitoredSession,
     )
+    from tensorglass.api.training.producers import (
+        input_producer as input_producer,
+        limit_epochs as limit_epochs,
+        range_input_producer as range_input_producer,
+        slice_input_producer as slice_input_producer,
+        string_input_producer as string_input_producer,
+    )
     from tensorglass.api.training.queue_runner import (
         QueueRunner as QueueRunner,
         add_queue_runner as add_queue_runner,
