@@ -76,6 +76,16 @@ if TYPE_CHECKING:
         NanTensorHook as NanTensorHook,
         StopAtStepHook as StopAtStepHook,
     )
+    from tensorglass.api.training.batching import (
+        batch as batch,
+        batch_join as batch_join,
+        maybe_batch as maybe_batch,
+        maybe_batch_join as maybe_batch_join,
+        maybe_shuffle_batch as maybe_shuffle_batch,
+        maybe_shuffle_batch_join as maybe_shuffle_batch_join,
+        shuffle_batch as shuffle_batch,
+        shuffle_batch_join as shuffle_batch_join,
+    )
     from tensorglass.api.training.coordinator import Coordinator as Coordinator, LooperThread as LooperThread
     from tensorglass.api.training.hooks import (
         SecondOrStepTimer as SecondOrStepTimer,
