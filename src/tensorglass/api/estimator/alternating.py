@@ -30,7 +30,7 @@ class TrainSpec(collections.namedtuple("TrainSpec", "input_fn max_steps hooks"))
 class EvalSpec(
     collections.namedtuple("EvalSpec", "input_fn steps name hooks exporters start_delay_secs throttle_secs")
 ):
-    """How `train_and_evaluate` evaluates: at a new checkpoint, if `throttle_secs` have passed since the last."""
+    """How `train_and_evaluate` evaluates: at a checkpoint, at most once in `throttle_secs`."""
 
     def __new__(
         cls,

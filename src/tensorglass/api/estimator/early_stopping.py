@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from tensorglass.api.estimator import folders
 from tensorglass.api.estimator.estimator import Estimator

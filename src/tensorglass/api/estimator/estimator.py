@@ -109,7 +109,7 @@ class Estimator:
         max_steps: int | None = None,
         saving_listeners: Sequence[Any] | None = None,
     ) -> Estimator:
-        """Goes on from the latest checkpoint: for `steps` more, up to `max_steps`, or until the input ends."""
+        """Goes on from the latest checkpoint: for `steps` more, to `max_steps`, or to the input's end."""
         check_count(steps=steps, max_steps=max_steps)
         hooks = [*checked_hooks(hooks), *([StopAtStepHook(steps, max_steps)] if steps or max_steps else [])]
         if max_steps and self.latest_checkpoint() and self.get_variable_value("global_step") >= max_steps:
@@ -205,8 +205,11 @@ class Estimator:
     def _new_graph(self) -> Iterator[Graph]:
         with Graph().as_default() as graph, graph.device(self._config.device_fn):
             set_random_seed(self._config.tf_random_seed)
-            global_step.create_global_step(graph)
+            self._create_global_step(graph)
             yield graph
+
+    def _create_global_step(self, graph: Graph) -> None:
+        global_step.create_global_step(graph)
 
     def _start_without(self, checkpoint: str | None) -> None:
         if not checkpoint:

@@ -117,9 +117,9 @@ class BestExporter(_SavedModelExporter):
     def _is_wanted(self, estimator: Estimator, results: Results, is_final: bool) -> bool:
         folder = estimator.model_dir
         if folder not in self._best and self._pattern:
-            for step, earlier in folders.read_metrics(os.path.join(folder, self._pattern)).items():
-                if step != results.get("global_step"):
-                    self._improves(folder, earlier)
+            # These include the present evaluation, so, as in TensorFlow 1.15, the first is never exported.
+            for earlier in folders.read_metrics(os.path.join(folder, self._pattern)).values():
+                self._improves(folder, earlier)
         return self._improves(folder, results)
 
     def _improves(self, folder: str, results: Results) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import random
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -15,19 +16,35 @@ from tensorglass.ops import core
 from tensorglass.ops.math import arithmetic, casts
 from tensorglass.ops.queues.classes import FIFOQueue, RandomShuffleQueue
 
+Feeds = Mapping[Any, Iterator[dict[Any, Any]]]  # for each enqueue op, its own stream of batches
+
+
+class _FeedingSession:
+    """A session as the queue runner sees it: running an enqueue op feeds that op's next batch."""
+
+    def __init__(self, session: Any, feeds: Feeds) -> None:
+        self._session, self._feeds = session, feeds
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._session, name)
+
+    def run(self, op: Any) -> None:
+        if (feed := next(self._feeds[op], None) if op in self._feeds else {}) is None:
+            raise errors.OutOfRangeError.because("the last epoch has ended")
+        self._session.run(op, feed)
+
 
 class _Feeder(QueueRunner):
-    """Feeds each run of an enqueue op from that op's own stream of batches."""
-
-    def __init__(self, queue: Any, feeds: Mapping[Any, Iterator[dict[Any, Any]]]) -> None:
+    def __init__(self, queue: Any, feeds: Feeds) -> None:
         ends = errors.OutOfRangeError, errors.CancelledError
         super().__init__(queue, list(feeds), queue_closed_exception_types=ends)
-        self._feeds = feeds
+        self._feeding = functools.cache(lambda session: _FeedingSession(session, feeds))
 
-    def _enqueue(self, sess: Any, enqueue_op: Any) -> None:
-        if (feed := next(self._feeds[enqueue_op], None)) is None:
-            raise errors.OutOfRangeError.because("the last epoch has ended")
-        sess.run(enqueue_op, feed)
+    def create_threads(self, sess: Any, *args: Any, **kwargs: Any) -> list[Any]:
+        return super().create_threads(self._feeding(sess), *args, **kwargs)
+
+    def to_proto(self, export_scope: str | None = None) -> None:
+        """A saved graph leaves this runner out, since the arrays are not in it."""
 
 
 def _batches(

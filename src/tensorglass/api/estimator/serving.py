@@ -142,7 +142,7 @@ def with_default(outputs: Any, predictions: Any) -> dict[str, ExportOutput]:
         raise ValueError(
             f"of several export_outputs, one must be called {DEFAULT_SERVING_SIGNATURE_DEF_KEY!r}"
         )
-    return {DEFAULT_SERVING_SIGNATURE_DEF_KEY: one for one in outputs.values()} | dict(outputs)
+    return {DEFAULT_SERVING_SIGNATURE_DEF_KEY: next(iter(outputs.values())), **outputs} if outputs else {}
 
 
 def all_signatures(receiver: _Receiver, outputs: Mapping[str, ExportOutput]) -> dict[str, Any]:

@@ -95,7 +95,7 @@ class EstimatorSpec(
         " scaffold evaluation_hooks prediction_hooks",
     )
 ):
-    """A built model. Training needs its loss and train_op, evaluation its loss, prediction its predictions."""
+    """A built model. Training needs its loss and train_op, evaluation its loss, and so on."""
 
     def __new__(
         cls,

@@ -1,4 +1,4 @@
-"""TPUEstimator and its settings, for the many models that were written for it and run with `use_tpu=False`."""
+"""TPUEstimator and its settings, for the many models that use it with `use_tpu=False`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from tensorglass.api.losses.functions import Reduction
 from tensorglass.api.summary import recording
 from tensorglass.api.train.optimizer import Optimizer
 from tensorglass.api.training.hooks import SessionRunArgs, SessionRunContext, SessionRunHook
+from tensorglass.api.variables.scopes import get_variable_scope, variable_scope
 from tensorglass.graph import defaults
+from tensorglass.graph.graph import Graph
 
 _NO_TPU = "tensorglass does not run on TPUs; give TPUEstimator use_tpu=False, and name no TPU"
 
@@ -189,6 +191,10 @@ class TPUEstimator(Estimator):
         self._batch = {}  # an export calls no input function, and has no batch size
         with super()._new_graph() as graph:
             yield graph
+
+    def _create_global_step(self, graph: Graph) -> None:
+        with variable_scope(get_variable_scope(), use_resource=True, auxiliary_name_scope=False):
+            super()._create_global_step(graph)
 
     def _call_input_fn(self, input_fn: Function, mode: str) -> Any:
         if "params" not in parameters(input_fn):

@@ -79,7 +79,8 @@ class SequenceFeatures(DenseFeatures):
                 outputs.append(shaping.reshape(values, (sizes[0], sizes[1], width)))
         models.check_batch_sizes(outputs, self._feature_columns)
         with defaults.name_scope("assert_all_equal"):
-            with defaults.control_dependencies([checks.assert_equal(lengths[0], one) for one in lengths[1:]]):
+            agreement = [checks.assert_equal(lengths[0], one) for one in lengths[1:]]
+            with defaults.control_dependencies(agreement):
                 length = core.identity(lengths[0]) if lengths[1:] else lengths[0]
         return joining.concat(outputs, -1), length
 

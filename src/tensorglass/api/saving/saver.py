@@ -239,7 +239,9 @@ class Saver:
         return self.saver_def
 
     def to_proto(self, export_scope: str | None = None) -> Any:
-        """The SaverDef, with names relative to `export_scope`; None if the Saver is outside that."""
+        """The SaverDef, with names relative to `export_scope`; None if it is outside that, or not built."""
+        if self.saver_def is None:
+            return None
         if not all(scoping.is_in(export_scope, getattr(self.saver_def, field)) for field in _SAVER_NODES):
             return None
         return _renamed(self.saver_def, lambda node: scoping.without(export_scope, node))
