@@ -22,16 +22,16 @@ SUMS, STEPS = 12, 200_000
 
 # Rows, depth and columns, and which matrix is stored transposed.
 PRODUCTS = [
-    (1024, 1024, 1024, ""), (128, 2048, 4096, ""), (512, 128, 512, ""), (512, 512, 128, ""), (128, 784, 256, ""),
-    (512, 512, 128, "a"), (128, 512, 512, "a"), (784, 128, 256, "a"), (1024, 1024, 1024, "a"), (512, 512, 128, "b"),
+    (1024, 1024, 1024, ""), (1024, 1024, 1024, "a"), (128, 2048, 4096, ""), (128, 784, 256, ""),
+    (512, 128, 512, ""), (512, 512, 128, ""), (512, 512, 128, "a"), (512, 512, 128, "b"),
     (20, 650, 2600, ""), (20, 2600, 650, "b"), (650, 20, 2600, "a"),
-    (1000, 20, 20, ""), (20, 1000, 20, "a"), (2000, 50, 50, ""), (64, 64, 64, ""), (1, 1024, 1024, ""), (1024, 1024, 1, ""),
+    (1000, 20, 20, ""), (1000, 20, 20, "a"), (64, 64, 64, ""), (1, 1024, 1024, ""), (1024, 1024, 1, ""),
 ]  # fmt: skip
 # Images, their size, channels, filters (0 for depthwise), the window's size, and the stride.
 CONVOLUTIONS = [
-    (1, 224, 3, 64, 7, 2), (1, 56, 64, 64, 3, 1), (1, 14, 256, 256, 3, 1), (1, 28, 128, 256, 3, 2), (1, 14, 512, 512, 1, 1),
-    (64, 28, 1, 32, 5, 1), (64, 14, 32, 64, 5, 1), (32, 32, 16, 16, 3, 1), (32, 16, 64, 128, 5, 2),
-    (1, 112, 32, 0, 3, 1), (1, 56, 128, 0, 3, 2), (1, 14, 512, 0, 3, 1),
+    (1, 224, 3, 64, 7, 2), (1, 56, 64, 64, 3, 1), (1, 14, 256, 256, 3, 1), (1, 28, 128, 256, 3, 2),
+    (1, 14, 512, 512, 1, 1), (64, 28, 1, 32, 5, 1), (64, 14, 32, 64, 5, 1), (32, 32, 16, 16, 3, 1),
+    (32, 16, 64, 128, 5, 2), (1, 112, 32, 0, 3, 1), (1, 56, 128, 0, 3, 2), (1, 14, 512, 0, 3, 1),
 ]  # fmt: skip
 
 
@@ -84,7 +84,8 @@ def convolution_rows(images, size, channels, filters, taps, stride):
     x, filter = (images, size, size, channels), (taps, taps, channels, filters or 1)
     y = (images, size // stride, size // stride, filters or channels)
     operations = 2 * int(np.prod(y[:3]) * np.prod(filter))
-    name = f"{'conv' if filters else 'depthwise'} {taps}x{taps}/{stride} {images}x{size}x{size}x{channels}->{y[3]}"
+    kind = "conv" if filters else "depthwise"
+    name = f"{kind} {taps}x{taps}/{stride} {images}x{size}x{size}x{channels}->{y[3]}"
     yield (
         name,
         lambda: gigaflops(

@@ -29,8 +29,14 @@ def test_matmul(isa, dtype, rows, depth, columns):
 @on_each_target
 @pytest.mark.parametrize(
     ("left", "right"),
-    [((3, 2, 9, 5), (3, 2, 5, 17)), ((3, 1, 9, 5), (4, 5, 17)), ((4, 9, 5), (5, 17)), ((9, 5), (2, 5, 17)), ((0, 2, 3), (3, 2))],
-)  # fmt: skip
+    [
+        ((3, 2, 9, 5), (3, 2, 5, 17)),
+        ((3, 1, 9, 5), (4, 5, 17)),
+        ((4, 9, 5), (5, 17)),
+        ((9, 5), (2, 5, 17)),
+        ((0, 2, 3), (3, 2)),
+    ],
+)
 def test_batches_broadcast(isa, dtype, left, right):
     x, y = normal(dtype, *left), normal(dtype, *right)
     check(BatchMatMulV2, x, y, isa=isa)

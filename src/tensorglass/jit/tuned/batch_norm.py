@@ -1,4 +1,4 @@
-"""Batch normalization and its gradient. They are maps and sums by columns, which fusion joins to their neighbours."""
+"""Batch normalization and its gradient. They are maps and sums, which fuse with their neighbours."""
 
 import numpy as np
 

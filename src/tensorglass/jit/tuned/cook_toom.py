@@ -80,7 +80,7 @@ def _evaluate(k: Builder, matrix: Matrix, vectors: Sequence[Value]) -> list[Valu
 
 
 def _interpolate(k: Builder, matrix: Matrix, vectors: Sequence[Value]) -> list[Value]:
-    """`matrix.T @ vectors`. Even results need only the sums of opposite points, and odd ones their differences."""
+    """`matrix.T @ vectors`. Even results need the sums of opposite points, and odd ones the differences."""
     if len(matrix) == 1:
         return [*vectors]
     pairs = list(zip(vectors[1:-1:2], vectors[2:-1:2]))

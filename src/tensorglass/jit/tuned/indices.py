@@ -25,7 +25,7 @@ def checked_indices(k: KernelBuilder, dtype: np.dtype) -> None:
 
 
 def check_range(program: Program, indices: View, limit: int, lowest: int = 0) -> View:
-    """The indices as contiguous int64. Whatever reads them runs only if all are from `lowest` up to `limit`."""
+    """The indices as contiguous int64. Their readers run only if all are from `lowest` up to `limit`."""
     known = indices.constant
     if known is not None and (not known.size or lowest <= known.min() <= known.max() < limit):
         return program.constant(known, INT64)
@@ -37,7 +37,7 @@ def check_range(program: Program, indices: View, limit: int, lowest: int = 0) ->
 
 
 def flat_rows(program: Program, coordinates: View, shape: Shape) -> View:
-    """Checks the coordinates along the last axis, and gives the row that each names once those axes are one."""
+    """Checks the coordinates along the last axis, and gives each one's row once those axes are one."""
     covered, leading = shape[: coordinates.shape[-1]], [slice(None)] * (coordinates.ndim - 1)
     rows, *others = (
         check_range(program, coordinates.sliced(*leading, i), size) for i, size in enumerate(covered)
@@ -76,7 +76,7 @@ def padded_unique(program: Program, x: View, *, out_idx: DType) -> list[View] | 
     """The distinct indices, padded to the length of `x`, and where each of `x` is among them."""
     if x.ndim != 1 or not 0 < x.size < 1 << 28:
         return None
-    indices, positions = check_range(program, x, np.iinfo(INT64).max), program.empty(x.shape, INT64)
+    indices, positions = check_range(program, x, np.iinfo(np.int64).max), program.empty(x.shape, INT64)
     distinct, table = (program.full([size], PADDING, INT64) for size in (x.size, 4 * x.size))
     program.call(distinct_indices(), distinct, positions, table, indices, x.size, table.size)
     return [

@@ -1,9 +1,10 @@
 """The innermost loop of every matrix product and convolution: one tile of the result, summed in registers.
 
-A core can do two multiply-adds of whole vectors in each cycle, but only if it does not wait. Two things make it
-wait. It can load only two operands in a cycle, so each must be used many times. And a multiply-add takes four
-cycles, so at least eight separate sums must be under way. A tile of 6 rows by 4 vectors settles both: for each
-step along the depth it loads 4 vectors of the right matrix and 6 numbers of the left, and does 24 multiply-adds.
+A core can do two multiply-adds of whole vectors in each cycle, but only if it does not wait. Two things make
+it wait. It can load only two operands in a cycle, so each must be used many times. And a multiply-add takes
+four cycles, so at least eight separate sums must be under way. A tile of 6 rows by 4 vectors settles both:
+for each step along the depth it loads 4 vectors of the right matrix and 6 numbers of the left, and does 24
+multiply-adds.
 """
 
 import functools

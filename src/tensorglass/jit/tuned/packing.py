@@ -1,8 +1,9 @@
 """Lays out the right matrix of a product in the order in which the microkernel reads it.
 
-The microkernel reads a *panel*, as wide as its tile, from top to bottom. In a wide matrix the rows of a panel lie
-far apart, and if the distance is a power of two they all compete for the same few places in the cache. Packing
-copies each panel into one block. The copy costs time too, so it is made only if it will be read often enough.
+The microkernel reads a *panel*, as wide as its tile, from top to bottom. In a wide matrix the rows of a panel
+lie far apart, and if the distance is a power of two they all compete for the same few places in the cache.
+Packing copies each panel into one block. The copy costs time too, so it is made only if it will be read often
+enough.
 """
 
 from typing import NamedTuple
@@ -28,7 +29,7 @@ class Panels(NamedTuple):
 
 
 def as_panels(program: Program, right: View, tile: Tile, rows: int) -> Panels:
-    """Prepares (*batch, depth, columns) for `rows` rows of the left matrix, packed if that is needed or pays."""
+    """Prepares (*batch, depth, columns) for `rows` rows of the left, packed if that is needed or pays."""
     *batch, depth, columns = right.shape
     if tile.dots:
         order = (*range(len(batch)), right.ndim - 1, right.ndim - 2)

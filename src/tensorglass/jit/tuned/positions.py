@@ -1,4 +1,4 @@
-"""Ops between values and their positions. Comparing with each position's number makes them maps and reductions."""
+"""Ops between values and their positions. Numbering the positions makes them maps and reductions."""
 
 import numpy as np
 

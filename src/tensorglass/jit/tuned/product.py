@@ -108,7 +108,8 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
     variant = Variant(tile, is_ragged, is_general or right.needs_masks, block_runs < len(runs))
     program.call(
         product(out.dtype, variant, epilogue.code),
-        *(out, left, panels, *map(program.constant, (matrices, rows.starts, runs)), *sizes),
+        *(out, left, panels, *map(program.constant, (matrices, rows.starts, runs))),
+        *sizes,
         *epilogue.arguments,
         items=len(matrices) * sizes.row_blocks * sizes.column_blocks,
         work=work,

@@ -66,7 +66,7 @@ def _formula_of(function: Callable[..., Any], *dtypes: np.dtype) -> Formula:
 
 @kernel
 def on_rows(k: KernelBuilder, formula: Formula, forms: tuple[_Form, ...], lanes: int) -> None:
-    """An item is one share of the first operand's rows, so repeated indices stay with one thread, in order."""
+    """An item is a share of the first operand's rows, so a repeated index stays with one thread, in order."""
     starts = [(k.output if form.is_written else k.input)(form.dtype) for form in forms]
     indices = [k.input(INT64) if form.is_indexed else None for form in forms]
     pitches, (turns, width, shares) = k.integers(len(forms)), k.integers(3)
@@ -127,14 +127,10 @@ def apply(program: Program, function: Callable[..., Any], turns: int, *operands:
         on_rows(
             formula, forms, program.host.lanes(f"u{max(forms[0].dtype.itemsize, 4)}") if width > 1 else 1
         ),
-        *(
-            *matrices,
-            *(picks for _, picks in operands if picks),
-            *(x.strides[0] for x in matrices),
-            turns,
-            width,
-            shares,
-        ),
+        *matrices,
+        *(picks for _, picks in operands if picks),
+        *(x.strides[0] for x in matrices),
+        *(turns, width, shares),
         items=shares if turns and width else 0,
         work=turns * (_WORK_PER_ROW + width * len(operands)) if width > 1 or not operands[0].indices else 0,
     )

@@ -51,7 +51,7 @@ def cross_entropy(program: Program, features: View, labels: View) -> list[View] 
 
 @replaces("SparseSoftmaxCrossEntropyWithLogits")
 def sparse_cross_entropy(program: Program, features: View, labels: View) -> list[View] | None:
-    """The same for class numbers. Comparing each column's number with the label picks it out, with no gather."""
+    """The same for class numbers. Comparing a column's number with the label picks it, with no gather."""
     if features.ndim != 2 or labels.shape != features.shape[:1] or not features.size:
         return None
     classes = program.constant(np.arange(features.shape[1]), np.int32)

@@ -1,4 +1,4 @@
-"""Takes each item through several kernels in turn, so that what one leaves for the next is still in the cache.
+"""Takes each item through several kernels in turn, while what one leaves for the next is in the cache.
 
 One kernel with all the stages written into it would do the same, but would be compiled again for every
 combination of them.
@@ -42,7 +42,7 @@ def in_stages(k: KernelBuilder, signatures: tuple[tuple[str, ...], ...]) -> None
 
 
 def call(program: Program, stages: Sequence[Stage], *, items: int, turns: int, work: int) -> None:
-    """An item is some turns, which one thread takes in order. A stage is given the turn's number as its item."""
+    """An item is some turns, which one thread takes in order. A stage gets the turn's number as its item."""
     arguments: list[View | Kernel | int] = [len(stages), turns]
     for stage in stages:
         arguments += stage.kernel, stage.period, len(stage.arguments), *stage.arguments

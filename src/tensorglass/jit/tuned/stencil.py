@@ -1,9 +1,10 @@
-"""One kernel for every windowed op that keeps the channels apart: pooling, depthwise convolution, their gradients.
+"""One kernel for the windowed ops that keep channels apart: pooling, depthwise convolution, their gradients.
 
-Along each axis, a window ties together triples of (element of the input, place of the output, tap). Each of these
-ops is a reduction over all the triples that share one of the three. Depthwise convolution sums for each place;
-its gradients sum for each element and for each tap. So the kernel reads its triples from tables, which also
-take care of padding, strides and dilation. Each result is written once, and the vectors lie along the channels.
+Along each axis, a window ties together triples of (element of the input, place of the output, tap). Each of
+these ops is a reduction over all the triples that share one of the three. Depthwise convolution sums for each
+place; its gradients sum for each element and for each tap. So the kernel reads its triples from tables, which
+also take care of padding, strides and dilation. Each result is written once, and the vectors lie along the
+channels.
 """
 
 import enum
@@ -94,7 +95,7 @@ def slide(
     initial: float,
     *operands: tuple[Role, View],
 ) -> View:
-    """Reduces by `step`, in row-major order. Operands are (images, height, width, channels); a filter has no images."""
+    """Reduces by `step`, in row-major order. Operands are channels-last images, or a filter with no batch."""
     roles = [role for role, _ in operands]
     arrays = [x if x.strides[-1] == 1 else program.contiguous(x) for _, x in operands]
     images, dtype, channels = arrays[0].shape[0], arrays[0].dtype, arrays[0].shape[-1]
@@ -112,15 +113,8 @@ def slide(
             stencil(
                 dtype, step, initial, len(arrays), vectors, channels % (vectors * lanes) != 0, epilogue.code
             ),
-            *(
-                out,
-                *arrays,
-                *map(program.constant, tables),
-                *(x.strides[0] for x in arrays),
-                height,
-                width,
-                channels,
-            ),
+            *(out, *arrays, *map(program.constant, tables)),
+            *(*(x.strides[0] for x in arrays), height, width, channels),
             *epilogue.arguments,
             items=images * height,
             work=images * len(tables[0]) * len(tables[1]) * max(channels, lanes) // len(arrays),

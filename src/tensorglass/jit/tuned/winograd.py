@@ -1,9 +1,9 @@
 """Convolution with small filters in fewer multiplications. The algebra is in `cook_toom.py`.
 
-The image is cut into overlapping squares, and each square is transformed into values at some *points*. At each
-point the channels then mix by an ordinary matrix product, with a row for each square. Transformed images are
-several times larger than the image, so a thread takes a *group* of squares through all the stages while they
-are in its cache. The stages are in `winograd_stages.py`.
+The image is cut into overlapping squares, and each square is transformed into values at some *points*. At
+each point the channels then mix by an ordinary matrix product, with a row for each square. Transformed images
+are several times larger than the image, so a thread takes a *group* of squares through all the stages while
+they are in its cache. The stages are in `winograd_stages.py`.
 """
 
 import math
@@ -61,8 +61,8 @@ class Scheme(NamedTuple):
 
     def grid(self, images: View, axes: Sequence[Axis], is_input: bool) -> Grid[int]:
         """Where the squares lie in the input or in the output."""
-        padding = (axis.before if is_input else 0 for axis in axes)
-        return Grid(*images.shape[1:], *padding, *self.counts(axes), self.down.outputs, self.across.outputs)
+        padding, steps = (axis.before if is_input else 0 for axis in axes), (rule.outputs for rule in self)
+        return Grid(*images.shape[1:], *padding, *self.counts(axes), *steps)
 
     def tap_matrix(self, dtype: np.dtype) -> np.ndarray:
         """From a filter's taps to its values at the points, along both axes at once."""
@@ -101,7 +101,7 @@ def _group_limit(x: View, scheme: Scheme, filters: int) -> int:
 def _planes(
     program: Program, dtype: np.dtype, scheme: Scheme, group: int, channels: int
 ) -> tuple[View | int, ...]:
-    """Scratch space for a group, and its pitches. An odd number of vectors spreads the planes over the cache."""
+    """Scratch space for a group, and its pitches. An odd number of vectors spreads it over the cache."""
     lanes = program.host.lanes(dtype)
     vectors = parts(channels, lanes)
     point_pitch = (group * vectors | 1) * lanes
@@ -174,7 +174,7 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
 
 
 def to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis], scheme: Scheme) -> View:
-    """The gradient for the filter: summed over the squares at each point, and only then taken back to taps."""
+    """The gradient for the filter: summed over the squares at each point, and then taken back to taps."""
     x, grad, channels, filters = program.contiguous(x), program.contiguous(grad), x.shape[-1], grad.shape[-1]
     squares = x.shape[0] * math.prod(scheme.counts(axes))
     tile = microkernel.choose_tile(program.host, x.dtype, channels, scheme.points * squares, filters)

@@ -48,7 +48,7 @@ class _Turn:
 
 
 class _Planes:
-    """A transformed group, in this thread's scratch space: for each point, a matrix with a row for each square."""
+    """A transformed group in this thread's scratch: for each point, a matrix with a row for each square."""
 
     def __init__(self, k: KernelBuilder, dtype: np.dtype) -> None:
         self.start = k.output(dtype) + k.thread * k.integer()
@@ -139,7 +139,7 @@ def winograd_from_points(k: KernelBuilder, dtype: np.dtype, down: Matrix, across
 
 @kernel
 def winograd_sums(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
-    """Sums input times gradient over an item's squares. `out` is (items, points, whole tiles' rows, columns)."""
+    """Sums input times gradient over an item's squares. `out` is (items, points, channels, columns)."""
     turn, inputs, grads, out = _Turn(k), _Planes(k, dtype), _Planes(k, dtype), k.output(dtype)
     (points, channels), lanes = k.integers(2), k.host.lanes(dtype)
     size = points * channels * tile.columns
@@ -152,5 +152,5 @@ def winograd_sums(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
             run = Run(channel, inputs.square_pitch, grads.row(point, 0), grads.square_pitch, turn.count)
             target = out + (turn.item * size + (point * channels + channel) * tile.columns)
             for i, column, total in microkernel.outer_products(k, tile, rows, [run], None, target):
-                offset = i * tile.columns + column
-                target.store(offset, target.load(offset, lanes) + total)
+                row = target + i * tile.columns
+                row.store(column, row.load(column, lanes) + total)

@@ -45,7 +45,7 @@ def fold_batch_norm(subgraph: Subgraph) -> list[str]:
 
     edges = [edge for node in subgraph.nodes for edge in node.inputs] + subgraph.fetches
     with_other_outputs = {edge.node for edge in edges if edge.port}
-    uses, count, names = count_uses(subgraph), len(subgraph.nodes), []
+    uses, count, names = count_uses(subgraph), len(subgraph.nodes), list[str]()
     for norm in norms:
         convolution, layout = _sole_source(norm, uses, *_CONVOLUTIONS), norm.attrs["data_format"]
         if not convolution or convolution.attrs["data_format"] != layout or norm in with_other_outputs:
@@ -81,7 +81,7 @@ def dilate_convolutions(subgraph: Subgraph) -> list[str]:
     The two outer ops stay, with blocks of 1, which leaves them only their padding and cropping.
     """
     ends = [node for node in subgraph.nodes if is_plain(node, "BatchToSpaceND")]
-    uses, count, names = count_uses(subgraph) if ends else Counter(), len(subgraph.nodes), []
+    uses, count, names = count_uses(subgraph) if ends else Counter(), len(subgraph.nodes), list[str]()
     for end in ends:
         chain, rate = _chain_before(end, uses), constant_in(end.inputs[1])
         if not chain or rate is None or not np.array_equal(rate, constant_in(chain[0].inputs[1])):  # type: ignore[arg-type]

@@ -20,7 +20,7 @@ _PADDING = -1
 
 
 def pad_distinct_rows(subgraph: Subgraph) -> list[str]:
-    """Before: `Unique`, `UnsortedSegmentSum` and a sparse update. After: the same, on as many rows as came in.
+    """Before: `Unique`, `UnsortedSegmentSum` and a sparse update. After: the same, on a fixed count of rows.
 
     An optimizer first adds up the rows of a gradient that share an index. How many are left depends on the
     data. So the distinct indices are padded to their original number, and the update skips the padding.
@@ -89,14 +89,16 @@ def _only_updates(unique: Node, users: Users, fetched: set[Node]) -> list[Node]:
         is_shaped_alike = all(edge.node in padded or edge.dims == () for edge in node.inputs)
         return is_shaped_alike and node.dtypes[0].kind == "f" and not node.definition.is_patched
 
-    allowed = (
-        {unique: {*shapes, *sums, *updates}}
-        | dict.fromkeys(shapes, {*counts})
-        | dict.fromkeys(counts, {*sums})
-    )
-    allowed |= dict.fromkeys(padded, {*padded, *updates})
+    readers = [
+        ([unique], {*shapes, *sums, *updates}),
+        (shapes, {*counts}),
+        (counts, {*sums}),
+        ([*padded], {*padded, *updates}),
+    ]
     is_closed = all(
-        node not in fetched and others.issuperset(users[node]) for node, others in allowed.items()
+        node not in fetched and allowed.issuperset(users[node])
+        for nodes, allowed in readers
+        for node in nodes
     )
     return updates if is_closed and all(is_by_element(node) for node in padded if node not in sums) else []
 
@@ -121,7 +123,7 @@ def _padded(unique: OpDef) -> OpDef:
 
 @functools.cache
 def _skipping(update: OpDef) -> OpDef:
-    numbers = _update_inputs(update) or ()
+    numbers = [*(_update_inputs(update) or ())]
 
     def kernel(*inputs: Any, **attrs: Any) -> Any:
         count = np.count_nonzero(inputs[numbers[0]] != _PADDING)
