@@ -15,7 +15,7 @@ import numpy as np
 
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.signature import Arg, flattened, grouped, keywords_for
-from tensorglass.graph.state import Cell, Context
+from tensorglass.graph.state import Cell, Context, is_on_gpu
 
 if TYPE_CHECKING:
     from tensorglass.graph.registry import OpDef
@@ -101,7 +101,7 @@ def as_value(result: Any, dtype: DType) -> np.ndarray:
     """What a kernel returned, as an array of the declared dtype."""
     if dtype.kind == "h" and not isinstance(result, np.ndarray):
         return boxed(result)
-    return np.asarray(result, dtype.numpy)
+    return result.astype(dtype.numpy, copy=False) if is_on_gpu(result) else np.asarray(result, dtype.numpy)
 
 
 def _argument(arg: Arg, value: Any) -> Any:

@@ -41,8 +41,15 @@ class Cell:
             self.value = aligned_copy(value)
 
 
+def is_on_gpu(value: Any) -> bool:
+    """Whether a value is one of CuPy's arrays."""
+    return hasattr(type(value), "__cuda_array_interface__")
+
+
 def aligned_copy(array: np.ndarray, alignment: int = 64) -> np.ndarray:
     """A contiguous copy that starts on a cache line, so that no vector load straddles two."""
+    if is_on_gpu(array):
+        return array.copy()
     if array.dtype.hasobject or array.nbytes < 4 * alignment:
         return np.array(array, order="C")
     memory = np.empty(array.nbytes + alignment, np.uint8)
@@ -100,6 +107,7 @@ class Host:
 
 class _CurrentRun(threading.local):
     deadline: float | None = None  # on the clock of time.monotonic
+    aborted: threading.Event | None = None  # is set when a run on several devices ends early
 
 
 current_run = _CurrentRun()
@@ -133,5 +141,7 @@ class Context:
 def check_interrupts(host: Host) -> None:
     if host.closed:
         raise errors.CancelledError.because("the session was closed")
+    if current_run.aborted is not None and current_run.aborted.is_set():
+        raise errors.CancelledError.because("the run has ended on its other devices")
     if current_run.deadline is not None and time.monotonic() > current_run.deadline:
         raise errors.DeadlineExceededError.because("the run did not finish within its timeout")

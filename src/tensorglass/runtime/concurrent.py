@@ -4,46 +4,65 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensorglass.graph.state import Host, current_run
-from tensorglass.runtime import rendezvous
+from tensorglass.graph.state import Host, check_interrupts, current_run
+from tensorglass.runtime import devices, rendezvous
 from tensorglass.runtime.description import StepDescription
 from tensorglass.runtime.executor import Executor
 from tensorglass.runtime.interpreter import Stopwatch
 from tensorglass.runtime.partition import Partition
 from tensorglass.runtime.rewrite import Rewrite
 
+if TYPE_CHECKING:
+    from tensorglass.runtime.gpu.executor import GpuExecutor
+
+
+def executor_for(part: Partition, host: Host) -> Executor | GpuExecutor:
+    """What runs one partition on its device."""
+    if not devices.is_gpu(part.device):
+        return Executor(part.subgraph, part.steps, host)
+    from tensorglass.runtime.gpu.executor import GpuExecutor
+
+    ordinal = devices.gpus(getattr(host, "config", None))[part.device]
+    return GpuExecutor(part.subgraph, part.steps, host, ordinal)
+
 
 class ConcurrentExecutor:
     """An Executor for each device, and a new rendezvous between them for each run."""
 
     def __init__(self, partitions: Sequence[Partition], host: Host) -> None:
-        self.partitions = partitions
-        self.executors = [Executor(part.subgraph, part.steps, host) for part in partitions]
+        self.partitions, self.host = partitions, host
+        self.executors = [executor_for(part, host) for part in partitions]
 
     def run(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
         meeting, deadline = rendezvous.Rendezvous(), current_run.deadline
         results: dict[int, Any] = {}
+        endings: list[threading.Event] = []
 
-        def run_one(part: Partition, executor: Executor) -> None:
-            rendezvous.current.rendezvous, current_run.deadline = meeting, deadline
+        def run_one(part: Partition, executor: Executor | GpuExecutor, ended: threading.Event) -> None:
+            rendezvous.current.rendezvous = meeting
+            current_run.deadline, current_run.aborted = deadline, meeting.aborted
             try:
                 results.update(zip(part.fetch_positions, executor.run(list(feeds), stopwatch)))
-            except Exception as failure:
+            except BaseException as failure:
                 meeting.abort(failure)
+            ended.set()
 
-        pairs = zip(self.partitions, self.executors)
-        threads = [threading.Thread(target=run_one, args=pair, daemon=True) for pair in pairs]
         try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-        except KeyboardInterrupt as interrupt:
+            for part, executor in zip(self.partitions, self.executors):
+                ended = threading.Event()
+                threading.Thread(target=run_one, args=(part, executor, ended), daemon=True).start()
+                endings.append(ended)
+            for ended in endings:
+                while not ended.wait(rendezvous.PATIENCE):
+                    check_interrupts(self.host)  # This run may be a call within another that has ended.
+        except BaseException as interrupt:
             meeting.abort(interrupt)
+            for ended in endings:  # Nothing may go on changing variables once the caller has the error.
+                ended.wait()
         if meeting.failure is not None:
             raise meeting.failure
         return [results[position] for position in range(len(results))]

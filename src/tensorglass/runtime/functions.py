@@ -83,5 +83,5 @@ class Instance(FunctionHost):
         body = self.body
         ops = body.graph.get_operations()
         effects = [op for op in ops if op.definition.stateful and op.type != "Placeholder"]
-        placer = Placer(devices.names(self.config), soft=True)
+        placer = Placer(devices.cpus(self.config), soft=True)
         return Plan(body.inputs, body.outputs, [*body.effects, *effects], self, placer)

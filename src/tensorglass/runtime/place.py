@@ -10,10 +10,11 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple, TypeAlias
 
-from tensorglass.graph import errors
+from tensorglass.graph import dtypes, errors
 from tensorglass.graph.device_spec import DeviceSpec
 from tensorglass.runtime import devices as hardware
 from tensorglass.runtime.colocation import Group, colocation_groups
+from tensorglass.runtime.gpu import driver
 from tensorglass.runtime.nodes import Node, Subgraph
 
 
@@ -26,6 +27,7 @@ class Placement(NamedTuple):
 Rule: TypeAlias = Callable[[list[Node], list[str]], tuple[str, str] | None]
 
 _SHAPE_OPS = ("Shape", "ShapeN", "Size", "Rank", "Reshape")
+VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 
 
 def shape_ops_join_their_input(nodes: list[Node], candidates: list[str]) -> Placement | None:
@@ -40,7 +42,7 @@ def shape_ops_join_their_input(nodes: list[Node], candidates: list[str]) -> Plac
 
 
 def take_the_first_candidate(nodes: list[Node], candidates: list[str]) -> Placement:
-    """Devices are listed in order of preference."""
+    """Candidates are listed in order of preference, GPUs first."""
     return Placement(candidates[0], "nothing asks for another device, so it takes the preferred one")
 
 
@@ -93,12 +95,14 @@ class Placer:
             placements |= {
                 node.name: _assigned(node, placement if node is leader else follower) for node in group.nodes
             }
-            self._homes |= {node.name: node.device for node in group.nodes if _holds_state(node)}
+            if group.request.to_string() or not why or not _only_visits(group):
+                self._homes |= {node.name: node.device for node in group.nodes if _holds_state(node)}
         return placements
 
     def _candidates(self, group: Group) -> tuple[list[str], str]:
         """The devices that a group may have, and what ruled out the others."""
-        obstacles = {device: hardware.obstacle(device, group.nodes) for device in self.devices}
+        preferred = sorted(self.devices, key=hardware.is_gpu, reverse=True)
+        obstacles = {device: hardware.obstacle(device, group.nodes) for device in preferred}
         able = [device for device, obstacle in obstacles.items() if not obstacle]
         request = group.request.to_string()
         if not request:
@@ -109,11 +113,14 @@ class Placer:
         problem = f"{request} is asked for, but " + (
             obstacles[matching[0]] if matching else "there is no such device"
         )
-        if not self.soft and self.forgive_missing_gpus and group.request.device_type == "GPU":
-            self._give_notice(problem)
+        wants_gpu = group.request.device_type == "GPU"
+        if not self.soft and self.forgive_missing_gpus and wants_gpu:
+            self._give_notice(problem, able[0])
         elif not self.soft:
             node = group.requester or group.nodes[0]
             message = f"cannot place '{node.name}': {problem}. The devices are {', '.join(self.devices)}"
+            if wants_gpu and (advice := driver.survey().advice):
+                message += f". {advice}"
             raise errors.InvalidArgumentError(None, node.source, message)
         return able[:1], f"{problem}, and placement is soft"
 
@@ -125,9 +132,10 @@ class Placer:
         return None
 
     @classmethod
-    def _give_notice(cls, problem: str) -> None:
+    def _give_notice(cls, problem: str, instead: str) -> None:
         if not Placer._has_given_notice:
-            print(f"tensorglass: {problem}, so such ops run on the CPU", file=sys.stderr)
+            where = "another GPU" if hardware.is_gpu(instead) else "the CPU"
+            print(f"tensorglass: {problem}, so such ops run on {where}", file=sys.stderr)
         Placer._has_given_notice = True
 
 
@@ -161,6 +169,12 @@ def _matches(device: str, request: DeviceSpec) -> bool:
 
 def _is_constant(group: Group) -> bool:
     return len(group.nodes) == 1 and group.nodes[0].type == "Const"
+
+
+def _only_visits(group: Group) -> bool:
+    """A variable that one op forces onto the CPU may leave again, unless a dataset has kept its handle."""
+    is_kept = any(dtypes.variant in node.dtypes for node in group.nodes)
+    return not is_kept and any(node.type in VARIABLES for node in group.nodes)
 
 
 def _holds_state(node: Node) -> bool:

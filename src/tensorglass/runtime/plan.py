@@ -9,9 +9,9 @@ import numpy as np
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.state import Host
 from tensorglass.graph.tensor import Tensor
-from tensorglass.runtime.concurrent import ConcurrentExecutor
+from tensorglass.runtime import devices
+from tensorglass.runtime.concurrent import ConcurrentExecutor, executor_for
 from tensorglass.runtime.description import StepDescription
-from tensorglass.runtime.executor import Executor
 from tensorglass.runtime.partition import partition
 from tensorglass.runtime.place import Placer
 from tensorglass.runtime.prune import prune
@@ -38,15 +38,21 @@ class Plan:
         self.partitions = partition(self.subgraph, self.steps)
         is_split = len(self.partitions) > 1
         self.executor = (
-            ConcurrentExecutor(self.partitions, host)
-            if is_split
-            else Executor(self.subgraph, self.steps, host)
+            ConcurrentExecutor(self.partitions, host) if is_split else executor_for(self.partitions[0], host)
         )
+        self._run_with_gpus = None
+        if any(map(devices.is_gpu, placer.devices)):
+            from tensorglass.runtime.gpu.residence import with_variables_in_place
+
+            gpus = devices.gpus(getattr(host, "config", None))
+            self._run_with_gpus = with_variables_in_place(
+                lambda *arguments: self.executor.run(*arguments), self.subgraph.nodes, host, gpus
+            )
 
     @property
     def run(self) -> Callable[..., list[np.ndarray]]:
         """From the feeds, and perhaps a stopwatch, to the fetched values, each in memory of its own."""
-        return self.executor.run
+        return self._run_with_gpus or self.executor.run
 
     def describe(self) -> list[StepDescription]:
         """The steps that the latest run executed; before any run, the schedule."""

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tensorglass.graph import errors
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.notation import Array, T, tensor_type
 from tensorglass.graph.registry import op
 from tensorglass.graph.state import Context
 
-_PATIENCE = 0.05  # seconds between a waiting Recv's looks at the deadline
+PATIENCE = 0.05  # seconds between a waiting Recv's checks that the run goes on
 
 
 class Rendezvous:
@@ -25,15 +24,17 @@ class Rendezvous:
         self._mailboxes: dict[str, queue.SimpleQueue[Any]] = collections.defaultdict(queue.SimpleQueue)
         self._lock = threading.Lock()
         self.failure: BaseException | None = None
+        self.aborted = threading.Event()
 
     def mailbox(self, name: str) -> queue.SimpleQueue[Any]:
         with self._lock:
             return self._mailboxes[name]
 
     def abort(self, failure: BaseException) -> None:
-        """One device has failed, so the others must stop waiting for it. The first failure is the cause."""
+        """One device has failed, so the others must stop. The first failure is the cause."""
         with self._lock:
             self.failure = self.failure or failure
+        self.aborted.set()
 
 
 class _Current(threading.local):
@@ -53,9 +54,8 @@ def _Send(tensor: Array[T], *, tensor_name: str) -> None:
 def _Recv(*, tensor_type: DType, tensor_name: str, context: Context) -> Array[tensor_type]:
     """Waits for what the matching Send leaves."""
     mailbox = current.rendezvous.mailbox(tensor_name)
-    while current.rendezvous.failure is None:
+    while True:
         try:
-            return mailbox.get(timeout=_PATIENCE)
+            return mailbox.get(timeout=PATIENCE)
         except queue.Empty:
             context.check_interrupts()
-    raise errors.CancelledError.because("another device has failed")

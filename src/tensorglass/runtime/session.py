@@ -107,7 +107,7 @@ class Session(FunctionHost):
         )
 
     def list_devices(self) -> list[Any]:
-        return devices.attributes(self.placer.devices)
+        return devices.attributes(self.config)
 
     def as_default(self) -> AbstractContextManager[Self]:
         """Make this the session of `Tensor.eval` and `Operation.run`, without closing it afterwards."""

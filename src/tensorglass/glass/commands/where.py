@@ -78,5 +78,5 @@ def _generated_code(answer: Answer, language: str) -> str:
         raise CommandError(f"{answer.query} builds no op")
     try:
         return generated_code(lookup(answer.ops[0]), language)
-    except ValueError as error:
+    except (ValueError, FileNotFoundError) as error:
         raise CommandError(error) from error
