@@ -5,6 +5,13 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.ops.nn.samplers import (
+        all_candidate_sampler as all_candidate_sampler,
+        fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler,
+        learned_unigram_candidate_sampler as learned_unigram_candidate_sampler,
+        log_uniform_candidate_sampler as log_uniform_candidate_sampler,
+        uniform_candidate_sampler as uniform_candidate_sampler,
+    )
     from tensorglass.ops.random.rejection import random_gamma as gamma, random_poisson as poisson
     from tensorglass.ops.random.sampling import (
         categorical as categorical,

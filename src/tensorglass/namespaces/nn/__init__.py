@@ -108,6 +108,14 @@ if TYPE_CHECKING:
         pool as pool,
     )
     from tensorglass.ops.nn.ranking import in_top_k as in_top_k, top_k as top_k
+    from tensorglass.ops.nn.samplers import (
+        all_candidate_sampler as all_candidate_sampler,
+        compute_accidental_hits as compute_accidental_hits,
+        fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler,
+        learned_unigram_candidate_sampler as learned_unigram_candidate_sampler,
+        log_uniform_candidate_sampler as log_uniform_candidate_sampler,
+        uniform_candidate_sampler as uniform_candidate_sampler,
+    )
     from tensorglass.ops.nn.softmax import (
         log_softmax as log_softmax,
         softmax as softmax,
