@@ -108,6 +108,10 @@ if TYPE_CHECKING:
         pool as pool,
     )
     from tensorglass.ops.nn.ranking import in_top_k as in_top_k, top_k as top_k
+    from tensorglass.ops.nn.sampled_losses import (
+        nce_loss as nce_loss,
+        sampled_softmax_loss as sampled_softmax_loss,
+    )
     from tensorglass.ops.nn.samplers import (
         all_candidate_sampler as all_candidate_sampler,
         compute_accidental_hits as compute_accidental_hits,
