@@ -39,6 +39,12 @@ if TYPE_CHECKING:
         conv3d_backprop_filter as conv3d_backprop_filter,
         conv3d_backprop_filter as conv3d_backprop_filter_v2,
     )
+    from tensorglass.ops.nn.ctc_loss import (
+        collapse_repeated as collapse_repeated,
+        ctc_loss as ctc_loss,
+        ctc_loss_v2 as ctc_loss_v2,
+        ctc_unique_labels as ctc_unique_labels,
+    )
     from tensorglass.ops.nn.depthwise import (
         depthwise_conv2d_backprop_filter as depthwise_conv2d_backprop_filter,
         depthwise_conv2d_backprop_filter as depthwise_conv2d_native_backprop_filter,
