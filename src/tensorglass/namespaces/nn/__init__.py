@@ -39,6 +39,11 @@ if TYPE_CHECKING:
         conv3d_backprop_filter as conv3d_backprop_filter,
         conv3d_backprop_filter as conv3d_backprop_filter_v2,
     )
+    from tensorglass.ops.nn.ctc_decoding import (
+        ctc_beam_search_decoder as ctc_beam_search_decoder,
+        ctc_beam_search_decoder_v2 as ctc_beam_search_decoder_v2,
+        ctc_greedy_decoder as ctc_greedy_decoder,
+    )
     from tensorglass.ops.nn.ctc_loss import (
         collapse_repeated as collapse_repeated,
         ctc_loss as ctc_loss,
