@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tensorglass.api.layers import legacy
 from tensorglass.api.layers.base import Layer
+from tensorglass.api.layers.functional import Dense
 from tensorglass.api.rnn.base import zeros_of_size
 from tensorglass.api.variables import initializers
 from tensorglass.api.variables.scopes import get_variable, variable_scope
@@ -126,7 +126,7 @@ class _BaseAttentionMechanism(AttentionMechanism):
 
 
 def projection(units: int, name: str, dtype: Any) -> Any:
-    return legacy.Dense(units, name=name, use_bias=False, dtype=dtype or dtypes.float32)
+    return Dense(units, name=name, use_bias=False, dtype=dtype or dtypes.float32)
 
 
 def _ignoring_previous(probability_fn: Callable[[Tensor], Tensor] | None) -> Callable[..., Tensor]:

@@ -11,7 +11,7 @@ from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.defaults import name_scope
 from tensorglass.graph.shapes import TensorShape
 from tensorglass.graph.tensor import Tensor, TensorLike
-from tensorglass.ops.array import filling, gathering, joining, scattering, searching, shaping
+from tensorglass.ops.array import filling, gathering, joining, padding, scattering, searching, shaping
 from tensorglass.ops.control.cond import cond
 from tensorglass.ops.control.tensor_array import TensorArray
 from tensorglass.ops.math import casts, logic, reductions
@@ -77,9 +77,10 @@ def bernoulli_sample(
 ) -> Tensor:
     """Ones with probability `probs`, and otherwise zeros, shaped [*sample_shape, *probs.shape]."""
     probs = sigmoid(logits, name="probs") if probs is None else convert_to_tensor(probs, name="probs")
+    own_shape = shaping.shape(probs)
 
     def draw(count: Tensor) -> Tensor:
-        shape = joining.concat([[count], shaping.shape(probs)], 0)
+        shape = joining.concat([[count], own_shape], 0)
         return casts.cast(
             logic.less(sampling.random_uniform(shape, dtype=probs.dtype, seed=seed), probs), dtype
         )
@@ -97,7 +98,7 @@ def categorical_sample(
     def draw(count: Tensor) -> Tensor:
         rows = logits if dims.rank(logits.dims) == 2 else shaping.reshape(logits, [-1, classes])
         drawn = sampling.multinomial(
-            rows, count, seed, output_dtype=dtypes.int64 if dtype.size > 4 else dtypes.int32
+            rows, count, seed, output_dtype=dtypes.int64 if logits.dtype.size > 4 else dtypes.int32
         )
         return casts.cast(
             shaping.reshape(shaping.transpose(drawn), joining.concat([[count], leading], 0)), dtype
@@ -109,9 +110,9 @@ def categorical_sample(
 def _shaped_samples(draw: Callable[[Tensor], Tensor], shape: TensorLike) -> Tensor:
     with name_scope(None, "call_sampler", [shape]):
         shape = convert_to_tensor(shape, dtypes.int32, "sample_shape")
-        count = reductions.reduce_prod(shape)
-        shape = shaping.reshape(shape, [-1]) if shape.dims == () else shape
-        flat = draw(count)
+        is_scalar = casts.cast(logic.equal(shaping.rank(shape), 0), dtypes.int32)
+        shape = shaping.reshape(shape, padding.pad(shaping.shape(shape), [[is_scalar, 0]], constant_values=1))
+        flat = draw(reductions.reduce_prod(shape))
         return shaping.reshape(flat, joining.concat([shape, shaping.shape(flat)[1:]], 0))
 
 

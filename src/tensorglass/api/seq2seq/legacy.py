@@ -21,7 +21,7 @@ from tensorglass.ops.array import filling, joining, shaping
 from tensorglass.ops.control.cond import cond
 from tensorglass.ops.math import arithmetic, casts, reductions
 from tensorglass.ops.math.transcendental import tanh
-from tensorglass.ops.nn import bias, convolution, softmax
+from tensorglass.ops.nn import bias, filtering, softmax
 from tensorglass.ops.nn.embeddings import embedding_lookup
 
 Steps = Sequence[Any]
@@ -127,7 +127,7 @@ def embedding_rnn_decoder(
     update_embedding_for_previous: bool = True,
     scope: Any = None,
 ) -> Decoded:
-    """`rnn_decoder` on symbols. `output_projection` is the (weights, biases) that make logits of an output."""
+    """`rnn_decoder` on symbols. `output_projection` is the (weights, biases) from outputs to logits."""
     with variable_scope(scope or "embedding_rnn_decoder"):
         _check_projection(output_projection, num_symbols)
         table = get_variable("embedding", [num_symbols, embedding_size])
@@ -248,7 +248,7 @@ def _reader(memory: Tensor, heads: int) -> Callable[[Any], list[Tensor]]:
     keys, vectors = [], []
     for head in range(heads):
         kernel = get_variable(f"AttnW_{head}", [1, 1, depth, depth])
-        keys.append(convolution.conv2d(image, kernel, [1, 1, 1, 1], "SAME"))
+        keys.append(filtering.conv2d(image, kernel, [1, 1, 1, 1], "SAME"))
         vectors.append(get_variable(f"AttnV_{head}", [depth]))
 
     def read(state: Any) -> list[Tensor]:

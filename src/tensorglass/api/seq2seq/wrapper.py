@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tensorglass.api.layers import legacy
+from tensorglass.api.layers.functional import Dense
 from tensorglass.api.rnn.base import RNNCell, check_cell, zeros_of_size
 from tensorglass.api.seq2seq.attention import AttentionMechanism, size_of
 from tensorglass.graph import defaults, dtypes, nest
@@ -52,7 +52,7 @@ def _with_shape(wanted: Tensor, tensor: Tensor) -> Tensor:
 def _compute_attention(
     attention_mechanism: Any, cell_output: Tensor, attention_state: Any, attention_layer: Any
 ) -> tuple[Tensor, Tensor, Any]:
-    """(attention, alignments, the mechanism's next state). The attention is the weighted mean of the memory."""
+    """(attention, alignments, the mechanism's next state). The attention is a mean of the memory."""
     alignments, state = attention_mechanism(cell_output, state=attention_state)
     context = matmul.matmul(shaping.expand_dims(alignments, 1), attention_mechanism.values)
     context = shaping.squeeze(context, [1])
@@ -114,7 +114,7 @@ class AttentionWrapper(RNNCell):
                 "use_bias": False,
                 "dtype": self._attention_mechanisms[0].dtype,
             }
-            layers = [legacy.Dense(size, **options) for size in _as_tuple(sizes)]
+            layers = [Dense(size, **options) for size in _as_tuple(sizes)]
         if layers is not None and len(_as_tuple(layers)) != len(self._attention_mechanisms):
             raise ValueError("there must be one attention layer, or size, for each mechanism")
         return None if layers is None else _as_tuple(layers)

@@ -1,0 +1,231 @@
+"""Connectionist temporal classification (Graves et al., 2006): the chance of a labelling, over all alignments.
+
+Logits are [time, batch, classes], and the last class is the blank.
+"""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from tensorglass.graph import dims, dtypes
+from tensorglass.graph.composite import SparseTensor
+from tensorglass.graph.conversion import convert_to_tensor
+from tensorglass.graph.defaults import name_scope
+from tensorglass.graph.dims import Dims
+from tensorglass.graph.errors import require
+from tensorglass.graph.notation import Array, T, Types, int32, int64
+from tensorglass.graph.operation import Operation
+from tensorglass.graph.registry import op
+from tensorglass.graph.tensor import Tensor, TensorLike
+from tensorglass.ops import core
+from tensorglass.ops.array import filling, gathering, joining, padding, scattering, searching, shaping
+from tensorglass.ops.control.higher_order import map_fn
+from tensorglass.ops.math import arithmetic, casts, logic, reductions
+from tensorglass.ops.sparse import coordinates
+
+LOGITS = Types(dtypes.float32, dtypes.float64, default=dtypes.float32)
+
+
+def log_probabilities(logits: np.ndarray) -> np.ndarray:
+    shifted = logits - logits.max(-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+
+
+def ctc_loss(
+    labels: SparseTensor,
+    inputs: TensorLike = None,
+    sequence_length: TensorLike = None,
+    preprocess_collapse_repeated: bool = False,
+    ctc_merge_repeated: bool = True,
+    ignore_longer_outputs_than_inputs: bool = False,
+    time_major: bool = True,
+    logits: TensorLike = None,
+) -> Tensor:
+    """Each row's negative log-probability of its labels. `logits` is another name for `inputs`."""
+    if not isinstance(labels, SparseTensor):
+        raise TypeError(f"labels must be a SparseTensor, not {labels!r}")
+    require(inputs is None or logits is None, "inputs and logits are the same argument")
+    inputs = logits if inputs is None else inputs
+    inputs = inputs if time_major else shaping.transpose(inputs, [1, 0, 2])
+    options = preprocess_collapse_repeated, ctc_merge_repeated, ignore_longer_outputs_than_inputs
+    return CTCLoss(inputs, labels.indices, labels.values, sequence_length, *options)[0]
+
+
+@op(T=LOGITS, outputs="loss gradient")
+def CTCLoss(
+    inputs: Array[T],
+    labels_indices: Array[int64],
+    labels_values: Array[int32],
+    sequence_length: Array[int32],
+    *,
+    preprocess_collapse_repeated: bool = False,
+    ctc_merge_repeated: bool = True,
+    ignore_longer_outputs_than_inputs: bool = False,
+) -> tuple[Array[T], Array[T]]:
+    """The losses, and their gradients with respect to the logits. A row that is skipped has zeros."""
+    require(inputs.ndim == 3 and inputs.shape[1] > 0, "the logits must have rank 3, and at least one row")
+    steps, batch, classes = inputs.shape
+    require(sequence_length.shape == (batch,), f"sequence_length must have {batch} lengths")
+    require(((sequence_length >= 0) & (sequence_length <= steps)).all(), f"a length is outside [0, {steps}]")
+    rows = _label_rows(labels_indices, labels_values, batch)
+    too_long = np.array([len(row) for row in rows]) > sequence_length
+    require(
+        ignore_longer_outputs_than_inputs or not too_long.any(),
+        f"Not enough time for target transition sequence in row {too_long.argmax()};"
+        " ignore_longer_outputs_than_inputs skips such rows",
+    )
+    labellings = [_labelling(row, classes - 1, preprocess_collapse_repeated) for row in rows]
+    loss, gradient = np.zeros(batch, inputs.dtype), np.zeros_like(inputs)
+    if len(kept := np.flatnonzero(~too_long)):
+        logs, labellings = log_probabilities(inputs[:, kept].astype(float)), [labellings[row] for row in kept]
+        loss[kept], gradient[:, kept] = _forward_backward(
+            logs, labellings, sequence_length[kept], ctc_merge_repeated
+        )
+    return loss, gradient
+
+
+def _label_rows(indices: np.ndarray, values: np.ndarray, batch: int) -> list[list[int]]:
+    require(values.ndim == 1 and indices.shape == (len(values), 2), "the labels must be a sparse matrix")
+    coordinates.check_ordered(indices)
+    rows = coordinates.groups(indices, values)
+    require(list(rows) == [(row,) for row in range(batch)], f"each of the {batch} rows must have labels")
+    return list(rows.values())
+
+
+def _labelling(row: list[int], blank: int, collapse: bool) -> list[int]:
+    """A row's labels, without the blanks that may pad its end."""
+    labels = [label for label, _ in itertools.groupby(row)] if collapse else row.copy()
+    while labels and labels[-1] >= blank:
+        labels.pop()
+    require(
+        all(0 <= label < blank for label in labels), f"labels must be in [0, {blank}), but a row is {row}"
+    )
+    return labels
+
+
+def _forward_backward(
+    logs: np.ndarray, labellings: list[list[int]], lengths: np.ndarray, merge: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """An alignment walks through the states blank, label, blank, label, ... blank, one move at each time."""
+    steps, batch, classes = logs.shape
+    last = np.array([2 * len(labels) for labels in labellings])[:, None]
+    place, states = np.arange(last.max() + 1), np.full((batch, last.max() + 1), classes - 1)
+    for row, labels in zip(states, labellings):
+        row[1 : 2 * len(labels) : 2] = labels
+    is_label = states != classes - 1
+    stay = np.where(is_label & (not merge), -np.inf, 0)
+    leap = np.where(is_label & ((states != np.roll(states, 2, 1)) | (not merge)), 0, -np.inf)[:, 2:]
+    emitted = np.take_along_axis(logs, states[None], 2)
+
+    # The log-chances of the alignments up to and with a state at a time, and of those after it.
+    before, after = np.empty_like(emitted), np.empty_like(emitted)
+    reached = np.where(place < 2, 0, -np.inf)
+    for time in range(steps):
+        now = before[time] = reached + emitted[time]
+        reached = now + stay
+        reached[:, 1:] = np.logaddexp(reached[:, 1:], now[:, :-1])
+        reached[:, 2:] = np.logaddexp(reached[:, 2:], now[:, :-2] + leap)
+    ending = remaining = np.where((place == last) | (place == last - 1), 0, -np.inf)
+    for time in reversed(range(steps)):
+        after[time] = np.where(time >= lengths[:, None] - 1, ending, remaining)
+        now = after[time] + emitted[time]
+        remaining = now + stay
+        remaining[:, :-1] = np.logaddexp(remaining[:, :-1], now[:, 1:])
+        remaining[:, :-2] = np.logaddexp(remaining[:, :-2], now[:, 2:] + leap)
+
+    total = np.logaddexp.reduce(before[0] + after[0], 1)
+    visits = np.exp(before + after - np.where(total > -np.inf, total, np.inf)[:, None])
+    used = np.einsum("tbs,bsc->tbc", visits, states[..., None] == np.arange(classes), optimize=True)
+    return -total, np.where(np.arange(steps)[:, None, None] < lengths[:, None], np.exp(logs) - used, 0)
+
+
+@CTCLoss.shape_rule
+def _ctc_loss_shape(inputs: Tensor, indices: Tensor, values: Tensor, lengths: Tensor) -> tuple[Dims, Dims]:
+    dims.merge(indices.dims, (dims.size(dims.with_rank(values.dims, 1), 0), None))
+    shape = dims.merge(inputs.dims, (None, dims.size(dims.with_rank(lengths.dims, 1), 0), None))
+    return (dims.size(shape, 1),), shape
+
+
+@CTCLoss.gradient
+def _ctc_loss_gradient(op: Operation, grad: Tensor, _: Any) -> tuple[Tensor | None, ...]:
+    slopes = core.PreventGradient(op.outputs[1], "the CTC loss has no second derivative")
+    return shaping.expand_dims(grad, -1) * slopes, None, None, None
+
+
+def ctc_loss_v2(
+    labels: Any,
+    logits: TensorLike,
+    label_length: TensorLike,
+    logit_length: TensorLike,
+    logits_time_major: bool = True,
+    unique: Any = None,
+    blank_index: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`ctc_loss` with any class as the blank. For dense, padded labels that is by default class 0.
+
+    `unique` only speeds up TensorFlow's own algorithm, and is not needed.
+    """
+    require(
+        blank_index is not None or not isinstance(labels, SparseTensor), "sparse labels need a blank_index"
+    )
+    with name_scope(name, "ctc_loss_dense", [logits, logit_length]):
+        logits, blank = convert_to_tensor(logits, name="logits"), blank_index or 0
+        classes = dims.size(logits.dims, 2) or shaping.shape(logits)[2]
+        if not isinstance(labels, SparseTensor):
+            labels = _as_sparse(
+                casts.cast(labels, dtypes.int32), casts.cast(label_length, dtypes.int32), classes
+            )
+        blank = blank % classes
+        logits = joining.concat(
+            [logits[..., :blank], logits[..., blank + 1 :], logits[..., blank : blank + 1]], 2
+        )
+        values = labels.values - casts.cast(labels.values >= blank, labels.values.dtype)
+        labels = SparseTensor(labels.indices, values, labels.dense_shape)
+        return ctc_loss(labels, logits, casts.cast(logit_length, dtypes.int32), time_major=logits_time_major)
+
+
+def _as_sparse(labels: Tensor, lengths: Tensor, filler: Any) -> SparseTensor:
+    """CTCLoss wants an entry in every row, so an empty one gets the `filler`."""
+    labels = padding.pad(labels, [[0, 0], [0, 1]])
+    width = shaping.shape(labels)[1]
+    labels = searching.where_v2(filling.sequence_mask(lengths, width), labels, filler)
+    indices = searching.where(filling.sequence_mask(arithmetic.maximum(lengths, 1), width))
+    return SparseTensor(
+        indices, gathering.gather_nd(labels, indices), shaping.shape(labels, out_type=dtypes.int64)
+    )
+
+
+def collapse_repeated(
+    labels: TensorLike, seq_length: TensorLike, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Each row of labels with its runs merged into one, padded with zeros, and the new lengths."""
+    with name_scope(name, "collapse_repeated_labels", [labels, seq_length]):
+        labels, lengths = (
+            convert_to_tensor(labels, name="labels"),
+            convert_to_tensor(seq_length, name="seq_length"),
+        )
+        starts = padding.pad(
+            logic.not_equal(labels[:, 1:], labels[:, :-1]), [[0, 0], [1, 0]], constant_values=True
+        )
+        starts &= filling.sequence_mask(lengths, shaping.shape(labels)[1])
+        counts = reductions.reduce_sum(casts.cast(starts, dtypes.int32), 1)
+        places = filling.sequence_mask(counts)
+        shape = shaping.shape(places, out_type=dtypes.int64)
+        merged = scattering.scatter_nd(searching.where(places), gathering.boolean_mask(labels, starts), shape)
+        return merged, casts.cast(counts, lengths.dtype)
+
+
+def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> list[Tensor]:
+    """Each row's distinct labels, padded with zeros, and the place of each label among them."""
+
+    def distinct(row: Tensor) -> list[Tensor]:
+        found, places = searching.unique(row)
+        padded = padding.pad(found, [[0, shaping.size(row) - shaping.size(found)]])
+        return [casts.cast(padded, dtypes.int64), places]
+
+    with name_scope(name, "ctc_unique_labels", [labels]):
+        return map_fn(distinct, convert_to_tensor(labels, name="labels"), [dtypes.int64, dtypes.int32])
