@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         tables_initializer as tables_initializer,
     )
     from tensorglass.api.metrics.classes import confusion_matrix as confusion_matrix
+    from tensorglass.api.module import Module as Module
     from tensorglass.api.platform.compat import (
         COMPILER_VERSION as COMPILER_VERSION,
         GIT_VERSION as GIT_VERSION,
