@@ -192,6 +192,7 @@ if TYPE_CHECKING:
         audio as audio,
         bitwise as bitwise,
         compat as compat,
+        config as config,
         contrib as contrib,
         data as data,
         debugging as debugging,

@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.platform.config import (
+        get_log_device_placement as get_log_device_placement,
+        set_log_device_placement as set_log_device_placement,
+    )
     from tensorglass.ops.checks import (
         assert_equal as assert_equal,
         assert_greater as assert_greater,

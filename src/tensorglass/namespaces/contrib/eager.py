@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         function as function,
     )
     from tensorglass.api.eager.py_function import py_function as py_func
+    from tensorglass.api.platform.config import experimental_list_devices as list_devices
     from tensorglass.api.saving.objects.checkpoint import Checkpoint as Checkpoint
     from tensorglass.autodiff.custom import custom_gradient as custom_gradient
     from tensorglass.autodiff.tape import GradientTape as GradientTape
