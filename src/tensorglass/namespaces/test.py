@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         is_built_with_rocm as is_built_with_rocm,
         is_gpu_available as is_gpu_available,
         main as main,
+        test_src_dir_path as test_src_dir_path,
     )
 
 __getattr__, __dir__ = on_first_use(__name__)
