@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.platform.internals import (
+        map_structure_with_paths as map_structure_with_paths,
+        map_structure_with_tuple_paths as map_structure_with_tuple_paths,
+    )
     from tensorglass.graph.nest import (
         assert_same_structure as assert_same_structure,
         assert_shallow_structure as assert_shallow_structure,
