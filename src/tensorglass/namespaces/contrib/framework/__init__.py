@@ -12,6 +12,11 @@ if TYPE_CHECKING:
         current_arg_scope as current_arg_scope,
         has_arg_scope as has_arg_scope,
     )
+    from tensorglass.api.contrib.checkpoints import (
+        list_variables as list_variables,
+        load_checkpoint as load_checkpoint,
+        load_variable as load_variable,
+    )
     from tensorglass.api.contrib.variables import (
         add_model_variable as add_model_variable,
         assign_from_checkpoint as assign_from_checkpoint,
@@ -34,11 +39,6 @@ if TYPE_CHECKING:
         variable as variable,
     )
     from tensorglass.api.data.specs import TensorSpec as TensorSpec
-    from tensorglass.api.saving.reading import (
-        list_variables as list_variables,
-        load_checkpoint as load_checkpoint,
-        load_variable as load_variable,
-    )
     from tensorglass.api.saving.warm_start import init_from_checkpoint as init_from_checkpoint
     from tensorglass.api.train.global_step import (
         assert_global_step as assert_global_step,
