@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import tensorglass as tf
-from tensorglass.jit import host
+from tensorglass.jit import branches, host
 
-SIZES = [1, 2, 3, 5, 16, 17, 20, 33, 70, 130]
+SIZES = [1, 2, 3, 4, 5, 9, 16, 17, 20, 33, 70, 130, 401]
 
 
 class RandomGraph:
@@ -90,7 +90,14 @@ class RandomGraph:
             )
 
     def move_slice(self, x, shape):
-        choices = [slice(None), slice(1, None), slice(None, None, 2), slice(None, None, -1), -1]
+        choices = [
+            slice(None),
+            slice(1, None),
+            slice(None, None, 2),
+            slice(None, None, -1),
+            slice(1, None, 3),
+            -1,
+        ]
         return x[tuple(self.pick(choices) for _ in shape)] if shape and all(shape) else None
 
     def move_join(self, x, shape):
@@ -145,8 +152,19 @@ class RandomGraph:
 
     def move_loop(self, x, shape):
         other = self.operand(shape)
-        limit = self.pick([3, tf.cast(tf.abs(self.placeholder([])) * 2, tf.int32)])
-        return tf.while_loop(lambda i, _: i < limit, lambda i, y: (i + 1, tf.tanh(y + other)), (0, x))[1]
+        limit = self.pick([3, tf.cast(tf.abs(self.placeholder([])) * 4, tf.int32)])
+        # A test on floats cannot be settled while compiling, so that loop is not unrolled.
+        goes_on = self.pick([lambda i: i < limit, lambda i: tf.to_float(i) < tf.to_float(limit)])
+        step = self.pick([tf.tanh, lambda y: tf.cond(tf.size(y) > 9, lambda: tf.sin(y), lambda: y / 2)])
+        results = tf.while_loop(
+            lambda i, *_: goes_on(i), lambda i, y, z: (i + 1, step(z + other), y), (0, x, -x)
+        )
+        return self.pick(results[1:])
+
+    def move_scan_gradient(self, x, shape):
+        if shape and all(shape) and shape[0] < 20:
+            start = tf.identity(x)
+            return tf.tanh(tf.gradients(tf.scan(lambda y, row: tf.tanh(y / 2 + row), start), start)[0])
 
 
 def results_of(graph, feeds, mode, monkeypatch):
@@ -159,11 +177,13 @@ def results_of(graph, feeds, mode, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(*map(int, os.environ.get("RANDOM_GRAPH_SEEDS", "0 40").split())))
 def test_compiled_equals_reference(seed, monkeypatch):
+    monkeypatch.setattr(branches, "_WORK_WORTH_FORKING", 1 if seed % 3 == 2 else math.inf)
     hosts = list(host.runnable().values())
     with tf.Graph().as_default(), host.targeting(hosts[-1 if seed % 4 == 3 else 0]):
         graph = RandomGraph(seed)
         feeds = [{x: graph.array(x.shape.as_list()) for x in graph.placeholders} for _ in range(3)]
-        expected, compiled = (results_of(graph, feeds, mode, monkeypatch) for mode in ("off", "always"))
+        modes = "off", "check" if seed % 5 == 4 else "always"
+        expected, compiled = (results_of(graph, feeds, mode, monkeypatch) for mode in modes)
     tolerance = 200 * np.finfo(graph.dtype).eps
     for got, want in zip(compiled, expected, strict=True):
         scale = max(1, np.abs(want).max(initial=0))

@@ -157,6 +157,8 @@ def test_random_streams_go_on_across_tiers(jit):
         tf.random_uniform([1001], seed=1),
         tf.random_normal([3, 7], dtype=tf.float64, seed=2),
         tf.truncated_normal([5], seed=3),
+        tf.random_uniform([99], -(2**31), 2**31 - 7, tf.int32, seed=4),
+        tf.random_uniform([3, 33], -5, 2**40, tf.int64, seed=5),
     ]
     runs = {}
     for mode in ("off", "auto", "check"):

@@ -40,7 +40,10 @@ def quiet():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     "function",
-    [np.exp, np.expm1, np.log, np.log1p, np.tanh, np.sin, np.cos, np.tan, functions.erf, functions.sigmoid],
+    [
+        *(np.exp, np.expm1, np.log, np.log1p, np.sin, np.cos, np.tan, np.arcsin, np.arccos, np.arctan),
+        *(np.sinh, np.cosh, np.tanh, np.arctanh, functions.erf, functions.sigmoid),
+    ],
     ids=lambda function: function.__name__,
 )
 def test_approximations_are_within_a_few_last_places(function, dtype):
@@ -56,6 +59,7 @@ def binary_floats(x, y):
     return (
         np.maximum(x, y), np.minimum(x, 0), np.fmax(x, y), x // y, x % y, np.fmod(x, y), x**y, x**2, x**-0.5,
         np.sign(x), np.copysign(x, y), np.logaddexp(x, y), np.isfinite(x), np.where(x > y, x, 3), np.rint(x),
+        np.arctan2(x, y),
     )  # fmt: skip
 
 

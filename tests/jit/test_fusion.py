@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tensorglass.jit import host, machine, pool, tape
+from tensorglass.jit import host, machine, nest, pool, tape
 from tensorglass.jit.executable import Compiled, KernelFailure
 from tensorglass.jit.kernel import kernel
 
@@ -49,6 +49,44 @@ def test_reductions(ufunc, shape, axes):
     function = Compiled(lambda p, x, bias: p.reduce(ufunc, p.map(np.add, x, bias), axes), x, bias)
     expected = ufunc.reduce((x + bias).astype(np.float64), axes)
     np.testing.assert_allclose(function(x, bias), expected, rtol=1e-5, atol=1e-3)
+
+
+def strided_copies(program, target, source):
+    for step in nest.SMALL_STRIDES:
+        every = slice(None, None, step)
+        program.assign(target.sliced(step, every), source.sliced(-step, every))
+    return target
+
+
+@pytest.mark.parametrize("isa", list(host.runnable()))
+@pytest.mark.parametrize("dtype", [np.bool_, np.uint8, np.float32, np.float64])
+def test_small_strides_touch_only_their_own_elements(dtype, isa):
+    target, source = (np.random.default_rng(0).integers(200, size=(2, 7, 4133)) // 100).astype(dtype)
+    expected = target.copy()
+    for step in nest.SMALL_STRIDES:
+        expected[step, ::step] = source[-step, ::step]
+    with host.targeting(host.runnable()[isa]):
+        np.testing.assert_array_equal(Compiled(strided_copies, target, source)(target, source), expected)
+
+
+def short_rows(program, x):
+    scaled = program.map(np.subtract, x, program.reduce(np.maximum, x, [2], True))
+    return (
+        scaled,
+        program.reduce(np.add, scaled, [1]),
+        program.copy(x.sliced(slice(None), 0, slice(None, None, -1))),
+    )
+
+
+@pytest.mark.parametrize("isa", list(host.runnable()))
+@pytest.mark.parametrize("columns", [2, 3, 8, 11, 16])
+def test_rows_that_fit_one_vector(columns, isa):
+    x = normal(601, 5, columns)
+    with host.targeting(host.runnable()[isa]):
+        results = Compiled(short_rows, x)(x)
+    scaled = x - x.max(2, keepdims=True)
+    for got, want in zip(results, (scaled, scaled.sum(1), x[:, 0, ::-1]), strict=True):
+        np.testing.assert_allclose(got, want, rtol=1e-6)
 
 
 def test_sums_do_not_depend_on_the_number_of_threads():
@@ -146,6 +184,13 @@ def test_every_instruction_set_compiles(target, word):
         program = Program()
         result = layer_norm(program, program.bound((9, 70), np.float32), program.bound((70,), np.float32))
         (call,) = program.finish([result.storage])
+        others = Program()
+        strided_copies(others, *(others.bound((7, 4133), np.float32) for _ in range(2)))
+        results = short_rows(others, others.bound((601, 5, 3), np.float32))
+        calls = others.finish([view.storage for view in results])
+        assert all(
+            "ret" in kernel.assembly() for kernel in [tape.play_branches(), *(x.kernel for x in calls)]
+        )
     assert word in call.kernel.assembly()
     assert "ret" in machine.assembly(tape.player_source(target), target)
     assert "read" in machine.assembly(pool.worker_source(target), target)

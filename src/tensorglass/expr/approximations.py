@@ -1,4 +1,4 @@
-"""exp, log, tanh, erf, sin and cos as polynomials, because a call to the C library would stop vector code.
+"""exp, log, erf and the trigonometric functions as polynomials: a call to the C library stops vector code.
 
 Each is ordinary NumPy, so it can be run on arrays to study its error, and is traced like any other kernel.
 All follow one plan: reduce the argument to a small range, evaluate a polynomial there, undo the reduction.
@@ -146,6 +146,30 @@ def sin(x: Array) -> Array:
 def cos(x: Array) -> Array:
     """The sine, a quarter turn on."""
     return _sine(x, 1, np.cos(x))
+
+
+def arctan2(y: Array, x: Array) -> Array:
+    """Mirrored into the first eighth of the circle, and turned back by pi / 4 if past the half of that."""
+    near, far = np.minimum(abs(x), abs(y)), np.maximum(abs(x), abs(y))
+    is_turned = near > math.tan(math.pi / 8) * far
+    r = np.where(is_turned, near - far, near) / np.where(is_turned, near + far, far)
+    series = tuple((-1) ** (odd // 2) / odd for odd in range(3, 47, 2))
+    angle: Array = fma(r * r * r, _horner(r * r, _economise(series, 0, 0.172, _by_width(x, 4, 10))), r)
+    angle = np.where(is_turned, angle + math.pi / 4, angle)
+    angle = np.where(abs(y) > abs(x), math.pi / 2 - angle, angle)
+    angle = np.copysign(np.where(x < 0, math.pi - angle, angle), y)
+    return rarely(~((far > 0) & (far < 1e30)), np.arctan2(y, x), angle)
+
+
+def sinh(x: Array) -> Array:
+    """(exp(x) - exp(-x)) / 2, from exp(x) - 1 so that nothing cancels near 0."""
+    grown = _moderate_expm1(abs(x), 2)
+    return rarely(abs(x) > 80, np.sinh(x), np.copysign((grown + grown / (grown + 1)) * 0.5, x))
+
+
+def cosh(x: Array) -> Array:
+    """(exp(x) + exp(-x)) / 2."""
+    return rarely(abs(x) > 80, np.cosh(x), (exp(x) + 1 / exp(x)) * 0.5)
 
 
 @functools.cache

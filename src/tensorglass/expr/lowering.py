@@ -26,9 +26,8 @@ BASIC = {
 
 # The name in C of each function that is left to its library.
 LIBRARY = {
-    "sin": "sin", "cos": "cos", "tan": "tan", "arcsin": "asin", "arccos": "acos", "arctan": "atan",
-    "arctan2": "atan2", "sinh": "sinh", "cosh": "cosh", "arcsinh": "asinh", "arccosh": "acosh",
-    "arctanh": "atanh", "power": "pow", "erfc": "erfc", "hypot": "hypot", "cbrt": "cbrt",
+    "sin": "sin", "cos": "cos", "arctan2": "atan2", "sinh": "sinh", "cosh": "cosh", "arcsinh": "asinh",
+    "arccosh": "acosh", "power": "pow", "erfc": "erfc", "hypot": "hypot", "cbrt": "cbrt",
 }  # fmt: skip
 
 Rule = Callable[..., Array]
@@ -139,6 +138,14 @@ _FLOAT: dict[str, Rule] = _ANY_DTYPE | {
     "tanh": approximations.tanh,
     "sin": approximations.sin,
     "cos": approximations.cos,
+    "tan": lambda x: np.sin(x) / np.cos(x),
+    "arctan2": approximations.arctan2,
+    "arctan": lambda x: np.arctan2(x, np.ones_like(x)),
+    "arcsin": lambda x: np.arctan2(x, np.sqrt((1 - x) * (1 + x))),
+    "arccos": lambda x: np.arctan2(np.sqrt((1 - x) * (1 + x)), x),
+    "sinh": approximations.sinh,
+    "cosh": approximations.cosh,
+    "arctanh": lambda x: np.copysign(np.log1p(2 * abs(x) / (1 - abs(x))) * 0.5, x),
     "erf": approximations.erf,
     "log2": lambda x: approximations.log(x) / math.log(2),
     "log10": lambda x: approximations.log(x) / math.log(10),

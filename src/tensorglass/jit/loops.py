@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from tensorglass.expr.formula import Term
 from tensorglass.jit import nest, transposing
 from tensorglass.jit.groups import Group, is_along_rows
@@ -22,6 +24,7 @@ _FLAT_ROW = 1024  # A flat array is cut into rows of this length.
 _JOINED_ROW = 256  # Short rows are joined until they are about this long.
 _ITEM_SIZE = 2048  # The fewest elements in an item.
 _SMALL_SUM = 16384  # A sum by columns of up to this many elements is one item, and needs no second step.
+_WORTH_SPECIALISING = 1024  # Fewer elements than this are left to the more general kernels, which are shared.
 _ROWS_ACCUMULATED = (16, 256)  # The fewest and most rows that are summed one after another.
 
 
@@ -91,6 +94,11 @@ def _walk_kind(view: View, group: Group) -> str:
     return nest.DENSE if view.strides[-1] == 1 else nest.STRIDED
 
 
+def _small_stride(view: View) -> int:
+    stride = view.strides[-1]
+    return stride if stride in nest.SMALL_STRIDES and view.size >= _WORTH_SPECIALISING else 0
+
+
 class _Layout:
     """The axes of a group's loop nest, and each walk restated on them."""
 
@@ -110,6 +118,8 @@ class _Layout:
         if group.block == 0 and self.rows <= most and group.size <= _SMALL_SUM:
             self.block = self.rows
         self.items = -(-self.rows // self.block)
+        is_narrow = self.columns <= program.host.lanes(np.float32) and group.size >= _WORTH_SPECIALISING
+        self.row_lanes = max(4, 1 << (self.columns - 1).bit_length()) if is_narrow else 0
 
     def restate(self, walk: View) -> View:
         if self.columns == self.group.columns:
@@ -162,13 +172,14 @@ def emit(program: Program, body: Body) -> None:
     for walk in body.loads:
         view = _along_rows(program, layout.restate(walk))
         kind = _walk_kind(view, group)
-        loads.append(nest.Load(walk.dtype, kind, group.reduces_rows and walk.storage in group.writes))
+        is_overwritten = group.reduces_rows and walk.storage in group.writes
+        loads.append(nest.Load(walk.dtype, kind, is_overwritten, _small_stride(view)))
         arguments += _arguments(view, kind)
     for walk, position, reduction in body.writes:
         if reduction is None:
             view = layout.restate(walk)
             kind = _walk_kind(view, group)
-            stores.append(nest.Store(position, kind))
+            stores.append(nest.Store(position, kind, None, _small_stride(view)))
             arguments += _arguments(view, kind)
             continue
         stores.append(nest.Store(position, nest.DENSE, reduction.op))
@@ -180,7 +191,7 @@ def emit(program: Program, body: Body) -> None:
             )
             unfinished.append((reduction.op, partial, result))
         arguments += partial, layout.columns
-    description = nest.Nest(body.terms, tuple(loads), tuple(stores), len(layout.shape) - 1)
+    description = nest.Nest(body.terms, tuple(loads), tuple(stores), len(layout.shape) - 1, layout.row_lanes)
     if group.reduces_rows:
         for position in _saved_terms(description):
             scratch = program.scratch(layout.columns, body.terms[position].dtype)

@@ -21,10 +21,13 @@ import numpy as np
 from tensorglass.expr.formula import Term
 from tensorglass.jit import translate
 from tensorglass.jit.kernel import KernelBuilder, kernel
-from tensorglass.jit.values import Pointer, Value
+from tensorglass.jit.values import Pointer, Value, Variable
 
 # How an array is walked: one element, one element a row, along the row with stride 1, or with any stride.
 UNIFORM, PER_ROW, DENSE, STRIDED = "uniform", "per row", "dense", "strided"
+
+# These strides are built into the code, which then shuffles whole vectors instead of gathering elements.
+SMALL_STRIDES = (-1, 2, 3, 4)
 
 # Where a term is computed.
 _ONCE, _EACH_ROW, _EACH_VECTOR = range(3)
@@ -40,6 +43,7 @@ class Load(NamedTuple):
     dtype: np.dtype
     walk: str
     is_overwritten: bool = False
+    small_stride: int = 0
 
 
 class Store(NamedTuple):
@@ -48,6 +52,7 @@ class Store(NamedTuple):
     position: int
     walk: str
     combine: str | None = None
+    small_stride: int = 0
 
 
 class Nest(NamedTuple):
@@ -55,12 +60,15 @@ class Nest(NamedTuple):
 
     Besides those of a lowered formula, `terms` may hold "reduce" terms, whose `detail` is the operation that
     combines their operand along the row. An "input" term's `detail` indexes `loads`.
+
+    With `row_lanes`, each row is one vector of that many lanes, and sums by columns stay in registers.
     """
 
     terms: tuple[Term, ...]
     loads: tuple[Load, ...]
     stores: tuple[Store, ...]
     outer_rank: int
+    row_lanes: int = 0
 
 
 def identity(op: str, dtype: np.dtype) -> float:
@@ -145,7 +153,7 @@ class _Array(NamedTuple):
 class _Writer:
     def __init__(self, k: KernelBuilder, nest: Nest) -> None:
         self.k, self.nest, self.passes = k, nest, Passes(nest)
-        self.lanes = k.host.lanes(np.float32)
+        self.lanes = nest.row_lanes or k.host.lanes(np.float32)
         self.size, self.columns, self.rows, self.block = k.integers(4)
         self.outer_sizes = k.integers(nest.outer_rank - 1)  # The outermost size is not needed.
         self.sources = [self._array(k.input(load.dtype), load.walk) for load in nest.loads]
@@ -155,6 +163,8 @@ class _Writer:
         ]
         self.scratch = {i: k.output(nest.terms[i].dtype) + k.thread * k.integer() for i in self.passes.saved}
         self.values: dict[int, Value] = {}
+        self.row_mask = k.first_lanes(self.columns, self.lanes) if nest.row_lanes else None
+        self.sums: dict[int, Variable] = {}  # By the number of the store.
 
     def _array(self, start: Pointer, walk: str, is_per_item: bool = False) -> _Array:
         outer_rank = 1 if is_per_item else 0 if walk == UNIFORM else self.nest.outer_rank
@@ -176,6 +186,8 @@ class _Writer:
                     wraps = counter.value + carry == size
                     counter.value, carry = k.select(wraps, 0, counter.value + carry), wraps.astype(np.int64)
                 counters[0].value += carry
+            for number, total in self.sums.items():
+                self.targets[number].at([item]).store(0, total.value, self.row_mask)
 
     def _unravel(self, row: Value) -> list[Value]:
         index = []
@@ -185,8 +197,10 @@ class _Writer:
         return [row, *reversed(index)]
 
     def _clear_accumulators(self, item: Value) -> None:
-        for store, target in zip(self.nest.stores, self.targets):
-            if store.combine:
+        for number, (store, target) in enumerate(zip(self.nest.stores, self.targets)):
+            if store.combine and self.nest.row_lanes:
+                self.sums[number] = self.k.variable(self._identity(store.combine, target.start.dtype))
+            elif store.combine:
                 nothing = self._identity(store.combine, target.start.dtype)
                 for column, mask in self.k.vector_range(self.columns, self.lanes):
                     target.at([item]).store(column, nothing, mask)
@@ -221,6 +235,8 @@ class _Writer:
 
     def _vectors(self, length: Value, body: list[int]) -> Iterator[tuple[Value, Value | None]]:
         k = self.k
+        if self.nest.row_lanes:
+            return iter([(k.constant(0), self.row_mask)])
         if k.host.masks_are_free and len(body) > _SHORT_BODY:
             return (
                 (column, k.first_lanes(length - column, self.lanes))
@@ -242,10 +258,7 @@ class _Writer:
                     self.values[i] = self.scratch[i].load(column, lanes)
                     continue
                 if terms[i].op == "input":
-                    source = terms[i].detail
-                    self.values[i] = self._load(
-                        sources[source], self.sources[source].inner_stride, column, mask
-                    )
+                    self.values[i] = self._load(terms[i].detail, sources[terms[i].detail], column, mask)
                 else:
                     self.values[i] = self._term(i)
                 if i in self.scratch:
@@ -254,7 +267,7 @@ class _Writer:
                 combined = self._combine(terms[i].detail, total.value, self.values[terms[i].operands[0]])
                 total.value = combined if mask is None else k.select(mask, combined, total.value)
             for i in self.passes.vector_stores(number):
-                self._store(self.nest.stores[i], targets[i], self.targets[i].inner_stride, column, mask)
+                self._store(i, targets[i], column, mask)
         for i, total in totals.items():
             self.values[i] = total.value.fold(functools.partial(self._combine, terms[i].detail))
 
@@ -264,19 +277,25 @@ class _Writer:
     def _offsets(self, stride: Value) -> Value:
         return self.k.vector(range(self.lanes), np.int64) * stride
 
-    def _load(self, row: Pointer, stride: Value | None, column: Value, mask: Value | None) -> Value:
+    def _load(self, number: int, row: Pointer, column: Value, mask: Value | None) -> Value:
+        stride, small_stride = self.sources[number].inner_stride, self.nest.loads[number].small_stride
         if stride is None:
             return row.load(column, self.lanes, mask)
+        if small_stride:
+            return (row + column * small_stride).load_every(small_stride, self.lanes, mask)
         return (row + column * stride).gather(self._offsets(stride), mask)
 
-    def _store(
-        self, store: Store, row: Pointer, stride: Value | None, column: Value, mask: Value | None
-    ) -> None:
+    def _store(self, number: int, row: Pointer, column: Value, mask: Value | None) -> None:
+        store, stride = self.nest.stores[number], self.targets[number].inner_stride
         value = self.values[store.position].splat(self.lanes)
-        if store.combine:
-            value = self._combine(store.combine, row.load(column, self.lanes, mask), value)
-        if stride is None:
+        if store.combine and number in self.sums:
+            self.sums[number].value = self._combine(store.combine, self.sums[number].value, value)
+        elif store.combine:
+            row.store(column, self._combine(store.combine, row.load(column, self.lanes, mask), value), mask)
+        elif stride is None:
             row.store(column, value, mask)
+        elif store.small_stride:
+            (row + column * store.small_stride).store_every(store.small_stride, value, mask)
         else:
             (row + column * stride).scatter(self._offsets(stride), value, mask)
 

@@ -240,6 +240,25 @@ class Pointer:
         name = f"llvm.masked.scatter.{type_suffix(self._stored, value.lanes)}.v{value.lanes}p0"
         self.builder.call_void(name, self._storable(value), *self._scattered(offsets, mask))
 
+    def load_every(self, stride: int, lanes: int, mask: Value | None = None) -> Value:
+        """`gather` for a small stride: one load of the whole span, and a shuffle."""
+        places, start, span = self._span(stride, lanes, mask)
+        return self.load(start, span.lanes, span).shuffle(places)
+
+    def store_every(self, stride: int, value: Value, mask: Value | None = None) -> None:
+        """`scatter` for a small stride. The elements in between are not touched."""
+        places, start, span = self._span(stride, value.lanes, mask)
+        order = [places.index(place) if place in places else 0 for place in range(span.lanes)]
+        self.store(start, value.shuffle(order), span)
+
+    def _span(self, stride: int, lanes: int, mask: Value | None) -> tuple[list[int], int, Value]:
+        """Where each lane lies in the span of memory that they cover, that span's offset, and its mask."""
+        k, start = self.builder, min(0, (lanes - 1) * stride)
+        places = [lane * stride - start for lane in range(lanes)]
+        order = [places.index(place) if place in places else lanes for place in range(lanes * abs(stride))]
+        mask = k.constant(1, BOOL, lanes) if mask is None else mask
+        return places, start, mask.shuffle(order, k.constant(0, BOOL, lanes))
+
     def prefetch(self, offset: int | Value = 0) -> None:
         """Asks for a cache line ahead of its use. Any address is harmless."""
         self.builder.call_void("llvm.prefetch.p0", self + offset, "i32 0", "i32 3", "i32 1")

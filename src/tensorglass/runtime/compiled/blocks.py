@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 
 from tensorglass.jit.steps import Call, Callback
 from tensorglass.runtime import phases
-from tensorglass.runtime.compiled import checking, listing, tracing
-from tensorglass.runtime.compiled.sites import Probe, Site, Variant, gain_of, patience_for
+from tensorglass.runtime.compiled import checking, listing, repeating, tracing
+from tensorglass.runtime.compiled.sites import Probe, Site, Variant, gain_of, variant_from
 from tensorglass.runtime.compiled.stretch import Stretch
+from tensorglass.runtime.compiled.trace import Stuck
 from tensorglass.runtime.description import StepDescription, described
-from tensorglass.runtime.interpreter import CONTROL, Instruction, Stopwatch, Values, execute
+from tensorglass.runtime.interpreter import CONTROL, DEAD, Instruction, Stopwatch, Values, execute
 from tensorglass.runtime.nodes import EXITS, NEXT_ITERATIONS, Edge, Node
 from tensorglass.runtime.schedule import Loop, all_nodes
 
@@ -43,14 +44,6 @@ class Block:
         )
         while (position := position - 1) in self._hopeless:
             self._hopeless[position] = variant
-
-    def run(self, values: Values, stopwatch: Stopwatch | None = None) -> None:
-        """Runs the block from its start."""
-        position = 0
-        while position < len(self.instructions):
-            variant = self.variant_at(position, values)
-            self.run_variant(position, variant, values, stopwatch)
-            position = variant.stop
 
     def variant_at(self, position: int, values: Values) -> Variant:
         """How to go on from `position` in this run. This is where compiling happens."""
@@ -109,22 +102,16 @@ class Block:
         stretch = (
             Stretch(trace, wanted, self.compiler.branch_threads) if stop > start and is_worthwhile else None
         )
-        answers = trace.answers if is_worthwhile else {}  # The interpreter is right whatever they are.
+        if not is_worthwhile:
+            trace.answers.clear()  # The interpreter is right whatever they are.
         stop = max(stop, start + 1)
-        variant = Variant(
-            stop,
-            stretch,
-            reason,
-            [
-                slot
-                for instruction in self.instructions[start:stop]
-                for slot in instruction.spent
-                if values[slot] is not None
-            ],
-            [(question, answer.tobytes()) for question, answer in answers.items()],
-            [cell.value for cell in trace.shadows],
-            patience_for(trace),
-        )
+        spent = [
+            slot
+            for _, _, slots in self.instructions[start:stop]
+            for slot in slots
+            if values[slot] is not None
+        ]
+        variant = variant_from(trace, stop, stretch, reason, spent)
         site.add(Probe.of(trace), values, variant)
         return variant
 
@@ -180,6 +167,48 @@ class Block:
             yield from self.compiler.interpreter.subgraph.fetches
         for node in self.loop.nodes_of(NEXT_ITERATIONS | EXITS) if self.loop else ():
             yield from (*node.outputs, Edge(node, CONTROL))
+
+
+class Body(Block):
+    """The body of a loop that the interpreter drives, because it was not unrolled."""
+
+    def __init__(self, compiler: Compiler, loop: Loop, instructions: list[Instruction]) -> None:
+        super().__init__(compiler, loop, instructions)
+        self._carried = repeating.carried_slots(loop, compiler.interpreter.slots)
+        self._make_repeater = functools.partial(
+            repeating.Repeater,
+            loop=loop,
+            body=self._traceable,
+            slots=compiler.interpreter.slots,
+            branch_threads=compiler.branch_threads,
+        )
+        self.repeaters = Site()
+        self._may_repeat = bool(self._carried) and not self._hopeless and not compiler.is_checking
+
+    def run(self, values: Values) -> None:
+        """Runs at least one iteration."""
+        if self._may_repeat and values[self._carried[0]] is not DEAD:
+            variant = self.repeaters.find(values) or self._compile_repeater(values)
+            if variant and isinstance(variant.stretch, repeating.Repeater):
+                variant.stretch.repeat(values)
+        position = 0
+        while position < len(self.instructions):
+            variant = self.variant_at(position, values)
+            self.run_variant(position, variant, values, None)
+            position = variant.stop
+
+    def _compile_repeater(self, values: Values) -> Variant | None:
+        with self.compiler.lock, _collector_paused():
+            if not (self.compiler.is_eager or self.repeaters.is_worth_compiling(values)):
+                return None
+            trace = self.compiler.new_trace(values, self.repeaters)
+            try:
+                variant = variant_from(trace, len(self.instructions), self._make_repeater(trace))
+            except Stuck:
+                self._may_repeat = False
+                return None
+            self.repeaters.add(Probe.of(trace), values, variant)
+            return variant
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ import numpy as np
 from tensorglass.jit import host
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled import listing
-from tensorglass.runtime.compiled.blocks import Block
+from tensorglass.runtime.compiled.blocks import Block, Body
 from tensorglass.runtime.compiled.checking import Recorder
 from tensorglass.runtime.compiled.sites import Site, Variant
 from tensorglass.runtime.compiled.stretch import Stretch
@@ -41,7 +41,7 @@ class Compiler:
         self.lock = threading.RLock()
         self.tracer = Tracer(interpreter.subgraph, steps, interpreter.host)
         self.top = Block(self, None, interpreter.instructions)
-        self.bodies: dict[Loop, Block] = {}
+        self.bodies: dict[Loop, Body] = {}
         self.last_path: Sequence[Variant] = ()  # The variants that the latest run went by.
         self._real_containers: set[Node] = set()
         self._constant_views: dict[int, tuple[np.ndarray, View]] = {}
@@ -58,10 +58,10 @@ class Compiler:
         trace.lasting_views = self._constant_views
         return trace
 
-    def body_of(self, loop: Loop, instructions: list[Instruction]) -> Block:
+    def body_of(self, loop: Loop, instructions: list[Instruction]) -> Body:
         """The body of a loop that was not unrolled."""
         if loop not in self.bodies:
-            self.bodies[loop] = Block(self, loop, instructions)
+            self.bodies[loop] = Body(self, loop, instructions)
         return self.bodies[loop]
 
     def run(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:

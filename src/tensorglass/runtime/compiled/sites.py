@@ -157,7 +157,17 @@ def gain_of(trace: Trace) -> float:
     return sum(first_times.values()) + costs.SAVED_BY_UNROLLING_A_NODE * repeats - guards
 
 
-def patience_for(trace: Trace) -> int:
+def variant_from(
+    trace: Trace, stop: int, stretch: Stretch | None, reason: str = "", spent: Sequence[int] = ()
+) -> Variant:
+    """A variant that is guarded by the answers which a trace was given."""
+    answers = [(question, answer.tobytes()) for question, answer in trace.answers.items()]
+    return Variant(
+        stop, stretch, reason, spent, answers, [x.value for x in trace.shadows], _patience_for(trace)
+    )
+
+
+def _patience_for(trace: Trace) -> int:
     """How many interpreted runs like the traced one lose as much time as tracing it again would take."""
     cost = costs.of_tracing([node for node, _, _ in trace.log])
     return math.ceil(cost / max(gain_of(trace), costs.ENTERING_A_STRETCH))

@@ -21,7 +21,7 @@ from tensorglass.runtime.interpreter import Values, kernel_of
 # Is told of each step once it has run, with the frame and when the step began and ended.
 Watch = Callable[[Frame, Call | Callback, float, float], None]
 
-# Copying this many bytes is quicker than asking NumPy for an array's address.
+# Copying this many bytes is quicker than binding an array.
 _SMALL = 8192
 
 # No arena is in use between stretches, so all the stretches of a session share them: one for each busy
@@ -36,8 +36,10 @@ class _Workspace:
         self.frame = Frame(stretch.executable)
         for storage, array in stretch.variables.items():
             self.frame.bind(storage, array)
-        self.inputs = [(slot, self._staging(view)) for slot, view in stretch.inputs if _is_small(view)]
-        self.outputs = [self._staging(view) for view in stretch.outputs if _is_small(view)]
+        self.inputs = [
+            (slot, self._staging(view)) for slot, view in stretch.inputs if stretch.is_staged(view)
+        ]
+        self.outputs = [self._staging(view) for view in stretch.outputs if stretch.is_staged(view)]
         self.positions = [(stream, blocks, self._staging(view)) for stream, blocks, view in stretch.draws]
         self.has_own_arena = stretch.executable.arena_size <= 8 * _SMALL
         if self.has_own_arena:
@@ -47,10 +49,6 @@ class _Workspace:
         array = aligned_empty(view.shape, view.dtype)
         self.frame.bind(view.storage, array)
         return array
-
-
-def _is_small(view: View) -> bool:
-    return view.storage.nbytes <= _SMALL
 
 
 class Stretch:
@@ -69,17 +67,21 @@ class Stretch:
         self.fixed: dict[int, Any] = {}  # Slots that get the same value at every run.
         self.moved: dict[int, int] = {}  # Slots that get what another slot held.
         computed = self._sort_results(trace, wanted)
-        self.outputs = sorted(dict.fromkeys(computed.values()), key=lambda view: not _is_small(view))
+        self.outputs = sorted(dict.fromkeys(computed.values()), key=lambda view: not self.is_staged(view))
         numbers = {view: number for number, view in enumerate(self.outputs)}
         self.computed = {slot: numbers[view] for slot, view in computed.items()}  # Slots that get an output.
         self.executable = Executable(trace.program, self.outputs, branch_threads)
         self.elided = trace.program.elided
         used = {view.storage for step in self.executable.steps for view in step.reads} - set(self.variables)
         self.inputs = [(slot, x) for slot, x in trace.inputs.items() if type(x) is View and x.storage in used]
-        self._large_inputs = [(slot, view) for slot, view in self.inputs if not _is_small(view)]
-        self._large_outputs = [view for view in self.outputs if not _is_small(view)]
+        self._large_inputs = [(slot, view) for slot, view in self.inputs if not self.is_staged(view)]
+        self._large_outputs = [view for view in self.outputs if not self.is_staged(view)]
         self._arenas = _arenas.setdefault(self.host, [])
         self._idle: list[_Workspace] = []
+
+    def is_staged(self, view: View) -> bool:
+        """Whether an input or an output is copied to or from a fixed place, rather than bound at each run."""
+        return view.storage.nbytes <= _SMALL
 
     def _sort_results(self, trace: Trace, wanted: Iterable[int]) -> dict[int, View]:
         sources = {value: slot for slot, value in trace.inputs.items() if type(value) is View}

@@ -94,6 +94,7 @@ class Trace(dict[int, Any]):
         ] = {}  # The op and inputs of calls that can fail.
         self.rehearsed: set[Node] = set()  # Nodes whose kernels were seen to keep their shape rules.
         self.loop_depth = 0
+        self.loop_starts: dict[Hashable, int] = {}  # How long the log was when each loop began.
         self.variables: dict[Storage, View] = {}
         # The graph's own constants keep their views from trace to trace, and with them their packed forms.
         self.lasting_views: dict[int, tuple[np.ndarray, View]] = {}
@@ -109,6 +110,12 @@ class Trace(dict[int, Any]):
         if slot not in self.inputs:
             self.inputs[slot] = self._stand_in(slot, self.real[slot])
         return self.inputs[slot]
+
+    def changing(self, slot: int) -> Any:
+        """The stand-in for a slot that the code itself will change, so that no question may be asked of it."""
+        if type(value := self[slot]) is View:
+            self._recipes.pop(value, None)
+        return value
 
     def _stand_in(self, slot: int, value: Any) -> Any:
         if cell := cell_in(value):

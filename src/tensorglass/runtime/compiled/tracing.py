@@ -13,11 +13,14 @@ from tensorglass.runtime.compiled.lower import Lowering
 from tensorglass.runtime.compiled.trace import Container, Hopeless, Stuck, Trace
 from tensorglass.runtime.interpreter import Instruction, Interpreter, Values
 from tensorglass.runtime.nodes import Node, Subgraph
-from tensorglass.runtime.schedule import Loop, Step
+from tensorglass.runtime.schedule import Loop, Step, all_nodes
 
 # A loop that unrolls to more than this is driven from Python instead, with its body compiled.
 _MAX_UNROLLED_NODES = 150_000
 _MAX_UNROLLED_STEPS = 40_000
+# Unrolling is what turns the indices of these ops into constants. A loop without them gains little from it.
+_INDEXING_OPS = ("TensorArray", "Stack", "Slice", "StridedSlice")
+_MAX_WITHOUT_INDEXING = 5_000
 
 
 class Tracer(Interpreter):
@@ -42,14 +45,33 @@ class Tracer(Interpreter):
         return values.known(values[slot])
 
 
+class _TooLong(Stuck):
+    def __init__(self) -> None:
+        super().__init__("it goes round too many times to unroll")
+
+
 def _unrolled(loop: Loop, body: list[Instruction]) -> Callable[[Any], None]:
+    has_indexing = any(node.type.startswith(_INDEXING_OPS) for node in all_nodes(loop.steps))
+    is_too_long = False  # Finding that out is slow, so it is done only once.
+
     def iterate(trace: Trace) -> None:
-        if len(trace.log) > _MAX_UNROLLED_NODES or len(trace.program.steps) > _MAX_UNROLLED_STEPS:
-            raise Stuck("it goes round too many times to unroll")
-        trace.loop_depth += 1
-        for instruction in body:
-            instruction.run(trace)  # type: ignore[arg-type]
-        trace.loop_depth -= 1
+        nonlocal is_too_long
+        is_outermost, length = not trace.loop_depth, len(trace.log)
+        start = trace.loop_starts.setdefault(loop, length)
+        try:
+            if length > _MAX_UNROLLED_NODES or len(trace.program.steps) > _MAX_UNROLLED_STEPS:
+                raise _TooLong
+            if is_outermost and (
+                is_too_long or (not has_indexing and length - start > _MAX_WITHOUT_INDEXING)
+            ):
+                raise _TooLong
+            trace.loop_depth += 1
+            for instruction in body:
+                instruction.run(trace)  # type: ignore[arg-type]
+            trace.loop_depth -= 1
+        except _TooLong:
+            is_too_long |= is_outermost
+            raise
 
     return iterate
 

@@ -14,6 +14,7 @@ from tensorglass.jit.values import Value
 from tensorglass.jit.views import View
 from tensorglass.ops.random import philox, sampling
 from tensorglass.runtime.compiled.rules import traces
+from tensorglass.runtime.compiled.rules.checks import fail_unless
 from tensorglass.runtime.compiled.trace import Stuck, Trace
 
 if TYPE_CHECKING:
@@ -61,14 +62,34 @@ def random_samples(
 def draw(trace: Trace, op: Lowering, shape: Any) -> list[Any]:
     if not op.has_plain_outputs:
         raise Stuck("its result is of a type that only NumPy handles")
-    program, sizes, dtype = trace.program, trace.known(shape), op.node.dtypes[0].numpy
-    count = sampling.count_of(sizes)
+    return [_samples(trace, op, trace.known(shape), DISTRIBUTIONS[op.node.type], op.node.dtypes[0].numpy)]
+
+
+@traces("RandomUniformInt")
+def draw_integers(trace: Trace, op: Lowering, shape: Any, minval: Any, maxval: Any) -> list[Any]:
+    program, sizes, low, high = trace.program, trace.known(shape), trace.view(minval), trace.view(maxval)
+    if low.ndim or high.ndim or not sampling.count_of(sizes):
+        raise Stuck("its limits are not scalars, or it draws nothing")
+    with op.explaining_failures(trace, [sizes, low, high]):
+        program.call(fail_unless(), program.map(np.less, low, high))
+    bits = _samples(trace, op, sizes, philox.bits, np.dtype(f"u{low.dtype.itemsize}"))
+    return [program.map(_between, bits, low, high)]
+
+
+def _between(bits: Any, low: Any, high: Any) -> Any:
+    return (bits % (high - low).astype(bits.dtype)).astype(low.dtype) + low
+
+
+def _samples(
+    trace: Trace, op: Lowering, sizes: np.ndarray, distribution: philox.Distribution, dtype: np.dtype
+) -> View:
+    program, count = trace.program, sampling.count_of(sizes)
     position = program.bound([3], np.uint64)
     trace.draws.append((sampling.stream_of(op.context), count * philox.BLOCKS_PER_SAMPLE, position))
 
     def emit(out: View, finish: epilogue.Epilogue) -> None:
-        generate = random_samples(DISTRIBUTIONS[op.node.type], dtype, finish.code)
+        generate = random_samples(distribution, dtype, finish.code)
         items, work = math.ceil(count / _SAMPLES_PER_ITEM), count * _OPERATIONS_PER_SAMPLE
         program.call(generate, position, out, count, *finish.arguments, items=items, work=work)
 
-    return [program.reshape(program.produce([count], dtype, [position], emit), sizes.tolist())]
+    return program.reshape(program.produce([count], dtype, [position], emit), sizes.tolist())
