@@ -368,6 +368,7 @@ if TYPE_CHECKING:
         placeholder as placeholder,
         placeholder_with_default as placeholder_with_default,
         stop_gradient as stop_gradient,
+        timestamp as timestamp,
     )
     from tensorglass.ops.image.crops import (
         extract_image_patches as extract_image_patches,
