@@ -24,6 +24,7 @@ class _Stacks(threading.local):
 class _Process:
     graph: Graph | None = None  # the default wherever no `as_default` block is open
     eager = False
+    config: Any = None  # what `tf.config` has set, for sessions that are given no ConfigProto
 
 
 stacks = _Stacks()

@@ -91,6 +91,10 @@ class UnknownError(_CodedError):
 
     code = UNKNOWN
 
+    def __init__(self, node_def: Any, op: Operation | None, message: str, error_code: int = UNKNOWN) -> None:
+        super().__init__(node_def, op, message)
+        self.error_code = error_code
+
 
 class InvalidArgumentError(_CodedError):
     """An input has a value or shape that the op cannot take."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import threading
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -14,6 +15,7 @@ from tensorglass.graph.graph import Graph
 from tensorglass.graph.state import current_run
 from tensorglass.runtime import devices, metadata
 from tensorglass.runtime.functions import FunctionHost
+from tensorglass.runtime.partial import PartialRun
 from tensorglass.runtime.place import Placer
 from tensorglass.runtime.plan import Plan
 from tensorglass.runtime.request import Request, fetch_key
@@ -40,6 +42,7 @@ class Session(FunctionHost):
             raise TypeError(f"graph must be a tf.Graph, not {graph!r}")
         if config is not None and not hasattr(config, "allow_soft_placement"):
             raise TypeError(f"config must be a tf.ConfigProto, not {config!r}")
+        config = copy.deepcopy(defaults.process.config) if config is None else config
         self.graph = defaults.get_default_graph() if graph is None else graph
         self.config = self._config = config
         self.sess_str = target
@@ -99,6 +102,14 @@ class Session(FunctionHost):
         keys = list(feed_list or ())
         self.plan_for(fetches, keys)
         return lambda *values, **options: self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> PartialRun:
+        """Begin a step that will be fed and fetched in pieces. Returns the handle for `partial_run`."""
+        return PartialRun(self, fetches, [] if feeds is None else feeds)
+
+    def partial_run(self, handle: PartialRun, fetches: Any, feed_dict: Any = None) -> Any:
+        """Go on with such a step, as far as these fetches. What has been computed is not computed again."""
+        return handle.run(fetches, feed_dict or _NO_FEEDS)
 
     @property
     def graph_def(self) -> Any:

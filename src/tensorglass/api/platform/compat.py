@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import datetime
 import numbers
 import os
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -15,6 +18,8 @@ GIT_VERSION = "v1.15.5-tensorglass"
 COMPILER_VERSION = "LLVM"
 GRAPH_DEF_VERSION = graph_def.VERSION
 GRAPH_DEF_VERSION_MIN_CONSUMER = GRAPH_DEF_VERSION_MIN_PRODUCER = 0
+
+newaxis = None
 
 bytes_or_text_types = (bytes, str)
 integral_types = (numbers.Integral, np.integer)
@@ -42,6 +47,26 @@ def as_str_any(value: Any) -> str:
 def path_to_str(path: Any) -> Any:
     """A path object as a string; anything else as it is."""
     return os.fsdecode(path) if isinstance(path, os.PathLike) else path
+
+
+_horizons = [datetime.date(2019, 8, 21)]
+
+
+def forward_compatible(year: int, month: int, day: int) -> bool:
+    """Whether code may use what was new on this date, which is so if 1.15 was cut later."""
+    return _horizons[-1] > datetime.date(year, month, day)
+
+
+@contextlib.contextmanager
+def forward_compatibility_horizon(year: int, month: int, day: int) -> Iterator[None]:
+    """Makes `forward_compatible` compare with this date. The ops that tensorglass builds do not change."""
+    with defaults.pushed(_horizons, datetime.date(year, month, day)):
+        yield
+
+
+def control_flow_v2_enabled() -> bool:
+    """`cond` and `while_loop` always build Switch and Merge nodes here."""
+    return False
 
 
 def disable_v2_behavior() -> None:

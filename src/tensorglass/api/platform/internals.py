@@ -53,3 +53,16 @@ def deprecated_argument_lookup(new_name: str, new_value: Any, old_name: str, old
     if old_value is not None and new_value is not None:
         raise ValueError(f"give {new_name} or {old_name}, not both")
     return new_value if old_value is None else old_value
+
+
+def map_structure_with_tuple_paths(func: Callable[..., Any], *structure: Any, **options: Any) -> Any:
+    """`map_structure`, with each leaf's keys and indices as a first argument."""
+    paths = (path for path, _ in nest.flatten_with_tuple_paths(structure[0]))
+    return nest.map_structure(lambda *leaves: func(next(paths), *leaves), *structure, **options)
+
+
+def map_structure_with_paths(func: Callable[..., Any], *structure: Any, **options: Any) -> Any:
+    """`map_structure`, with each leaf's path as a first argument, joined by slashes."""
+    return map_structure_with_tuple_paths(
+        lambda path, *leaves: func("/".join(map(str, path)), *leaves), *structure, **options
+    )
