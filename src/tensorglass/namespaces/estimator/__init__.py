@@ -18,6 +18,10 @@ if TYPE_CHECKING:
         FinalExporter as FinalExporter,
         LatestExporter as LatestExporter,
     )
+    from tensorglass.api.estimator.parsing import (
+        classifier_parse_example_spec as classifier_parse_example_spec,
+        regressor_parse_example_spec as regressor_parse_example_spec,
+    )
     from tensorglass.api.estimator.specs import (
         EstimatorSpec as EstimatorSpec,
         ModeKeys as ModeKeys,
