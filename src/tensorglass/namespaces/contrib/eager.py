@@ -26,5 +26,6 @@ if TYPE_CHECKING:
         executing_eagerly as executing_eagerly,
         executing_eagerly as in_eager_mode,
     )
+    from tensorglass.ops.state.resource import ResourceVariable as Variable
 
 __getattr__, __dir__ = on_first_use(__name__)
