@@ -6,6 +6,9 @@ Operations are counted as the direct method would do them, so Winograd's convolu
 `TENSORGLASS_ISA=avx2` measures the narrower vectors. A word picks the rows whose names contain it.
 """
 
+import functools
+import itertools
+import math
 import sys
 import time
 import timeit
@@ -53,7 +56,7 @@ def call_multiply_adds(program):
     return out
 
 
-def gigaflops(operations, build, *shapes, constants=()):
+def gigaflops(operations, build, shapes, constants=()):
     """The best rate of a compiled function, by this thread's clock."""
     arrays = [aligned(np.random.default_rng(0).standard_normal(shape, FLOAT)) for shape in shapes]
     function = Compiled(build, *arrays, constants=constants)
@@ -63,59 +66,43 @@ def gigaflops(operations, build, *shapes, constants=()):
     return operations * number / seconds / 1e9
 
 
-def product_rows(rows, depth, columns, transposed):
-    flags = {f"transpose_{name}": name == transposed for name in "ab"}
-    shapes = (
-        (depth, rows) if flags["transpose_a"] else (rows, depth),
-        (columns, depth) if flags["transpose_b"] else (depth, columns),
-    )
-    name = f"matmul {rows}x{depth}x{columns}" + (f", {transposed} transposed" if transposed else "")
-    yield (
-        name,
-        lambda: gigaflops(
-            2 * rows * depth * columns, lambda *inputs: matmul.matmul(*inputs, **flags), *shapes
-        ),
-    )
+def products():
+    """The name of each case, and the arguments of `gigaflops` for it."""
+    for rows, depth, columns, transposed in PRODUCTS:
+        build = functools.partial(matmul.matmul, transpose_a=transposed == "a", transpose_b=transposed == "b")
+        a = (depth, rows) if transposed == "a" else (rows, depth)
+        b = (columns, depth) if transposed == "b" else (depth, columns)
+        name = f"matmul {rows}x{depth}x{columns}" + (f", {transposed} transposed" if transposed else "")
+        yield name, 2 * rows * depth * columns, build, [a, b]
 
 
-def convolution_rows(images, size, channels, filters, taps, stride):
-    """The forward pass has constant weights, as in a frozen graph."""
-    ops, attrs = convolution if filters else depthwise, {"strides": (1, stride, stride, 1), "padding": "SAME"}
+def convolutions(images, size, channels, filters, taps, stride):
+    """The same. The forward pass has constant weights, as in a frozen graph."""
+    kind, ops = ("conv", convolution) if filters else ("depthwise", depthwise)
+    attrs = {"strides": (1, stride, stride, 1), "padding": "SAME"}
     x, filter = (images, size, size, channels), (taps, taps, channels, filters or 1)
     y = (images, size // stride, size // stride, filters or channels)
-    operations = 2 * int(np.prod(y[:3]) * np.prod(filter))
-    kind = "conv" if filters else "depthwise"
     name = f"{kind} {taps}x{taps}/{stride} {images}x{size}x{size}x{channels}->{y[3]}"
-    yield (
-        name,
-        lambda: gigaflops(
-            operations, lambda *inputs: ops.convolution(*inputs, attrs=attrs), x, filter, constants=[1]
-        ),
-    )
+    operations = 2 * math.prod(y[:3] + filter)
+
+    def to_input(program, weights, grad):
+        return ops.input_gradient(program, np.array(x), weights, grad, attrs=attrs)
+
+    def to_filter(program, input, grad):
+        return ops.filter_gradient(program, input, np.array(filter), grad, attrs=attrs)
+
+    yield name, operations, functools.partial(ops.convolution, attrs=attrs), [x, filter], [1]
     if images > 1:
-        yield (
-            f"{name}, to input",
-            lambda: gigaflops(
-                operations, lambda p, w, dy: ops.input_gradient(p, np.array(x), w, dy, attrs=attrs), filter, y
-            ),
-        )
-        yield (
-            f"{name}, to filter",
-            lambda: gigaflops(
-                operations,
-                lambda p, x, dy: ops.filter_gradient(p, x, np.array(filter), dy, attrs=attrs),
-                x,
-                y,
-            ),
-        )
+        yield f"{name}, to input", operations, to_input, [filter, y]
+        yield f"{name}, to filter", operations, to_filter, [x, y]
 
 
 def main(word=""):
-    peak = gigaflops(2 * SUMS * STEPS * host.current().lanes(FLOAT), call_multiply_adds)
+    peak = gigaflops(2 * SUMS * STEPS * host.current().lanes(FLOAT), call_multiply_adds, [])
     print(f"{'peak, ' + host.current().name:46}{peak:6.0f} GFLOP/s")
-    for rows, cases in (product_rows, PRODUCTS), (convolution_rows, CONVOLUTIONS):
-        for name, measure in (row for case in cases for row in rows(*case) if word in row[0]):
-            rate = measure()
+    for name, *case in itertools.chain(products(), *itertools.starmap(convolutions, CONVOLUTIONS)):
+        if word in name:
+            rate = gigaflops(*case)
             print(f"{name:46}{rate:6.0f} GFLOP/s {rate / peak:6.0%}")
 
 

@@ -148,7 +148,9 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
     group = even_part(squares, limit + limit // 4)
     height = group if squares <= 2 * group else _MIN_GROUP
     tile = microkernel.choose_tile(program.host, x.dtype, height, scheme.points * channels, filters)
-    turns = Turns(squares, parts(group, tile.rows) * tile.rows, 1, parts(filters, tile.columns))
+    panels = parts(filters, tile.columns)
+    items = parts(parts(squares, group) * panels, program.threads) * program.threads  # The same for each.
+    turns = Turns(squares, parts(squares, parts(items, panels) * tile.rows) * tile.rows, 1, panels)
     weights = program.shared(
         (scheme, tile.columns), [filter], lambda: _weights(program, filter, scheme, tile)
     )
