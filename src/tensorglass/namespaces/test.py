@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from tensorglass.api.platform.stubs import StubOutForTesting as StubOutForTesting
+    from tensorglass.api.platform.stubs import StubOutForTesting as StubOutForTesting, mock as mock
     from tensorglass.api.platform.test_case import TestCase as TestCase
     from tensorglass.api.platform.testing import (
         assert_equal_graph_def as assert_equal_graph_def,
