@@ -59,7 +59,7 @@ def test_a_repository_is_reported_by_file_and_line(cli):
 from tensorflow.python.autograph.impl import api
 from tensorflow.python.invented import thing
 tf.nn.relu, tf.flags.FLAGS.mine, tf.GraphKeys.LOSSES, tf.app.run, tf.lite.invented
-tf.function, tf.GraphKeys.INVENTED
+tf.function, tf.GraphKeys.INVENTED, tf.train.Server
 raise SystemExit("it was run")
 """
     cells = [("markdown", "tf.tpu"), ("code", "%%bash\nls"), ("code", "!ls\nimport tensorflow as t\nt.lite")]
@@ -73,6 +73,7 @@ raise SystemExit("it was run")
         ("a.py", None, 4, "tf.compat.v1.lite.invented", "absent"),
         ("a.py", None, 5, "tf.compat.v1.GraphKeys.INVENTED", "unlisted"),
         ("a.py", None, 5, "tf.compat.v1.function", "lacking"),
+        ("a.py", None, 5, "tf.compat.v1.train.Server", "lacking"),
         ("b.ipynb", 3, 3, "tf.lite", "lacking"),
     ]
     remarks = {one["file"]: one["read"] for one in report["remarks"]}

@@ -19,22 +19,21 @@ class PartialRun:
 
     def __init__(self, session: Any, fetches: Any, feeds: Any) -> None:
         whole = Request(session.graph, fetches, feeds if isinstance(feeds, list | tuple) else [feeds])
-        self._session, self._unfed, self._unfetched = (
-            session,
-            set(whole.feeds),
-            {*whole.fetches, *whole.targets},
-        )
+        self._session, self._targets = session, whole.targets
+        self._unfed, self._unfetched = set(whole.feeds), set(whole.fetches)
         self._unrun = set(needed_ops(whole.feeds, whole.fetches, whole.targets))
         self._known: dict[Tensor, Any] = {}
 
     def run(self, fetches: Any, feed_dict: Mapping[Any, Any]) -> Any:
         piece = Request(self._session.graph, fetches, feed_dict)
-        asked = {*piece.fetches, *piece.targets}
+        if piece.targets:
+            raise RuntimeError("partial_run fetches only tensors; ops run by themselves after the last feed")
+        asked = set(piece.fetches)
         _require_among(set(piece.feeds), self._unfed, "fed")
         _require_among(asked, self._unfetched, "fetched")
         known = self._known | dict(zip(piece.feeds, piece.feed_arrays(feed_dict)))
         unfed = self._unfed - known.keys()
-        targets = [op for op in piece.targets if op in self._unrun]
+        targets = [] if unfed else [op for op in self._targets if op in self._unrun]
         ops = set(needed_ops([*known, *unfed], piece.fetches, targets))
         if missing := unfed & {*piece.fetches, *(tensor for op in ops for tensor in op.inputs)}:
             raise errors.InvalidArgumentError.because(f"these fetches need a feed for {_names(missing)}")

@@ -186,6 +186,39 @@ def tpu_estimator_on_the_cpu(tf):
     return results, told, called, list(config.tpu_config), lambda: estimator.train(_data(tf), steps=1)
 
 
+def labelled_specs(tf):
+    module, columns = tf.estimator, [tf.feature_column.numeric_column("a")]
+    specs = [
+        module.classifier_parse_example_spec(columns, "y", tf.string, "none", "w"),
+        module.regressor_parse_example_spec(columns, "y", label_dimension=2),
+    ]
+    return specs, lambda: module.classifier_parse_example_spec(columns, "a")
+
+
+def keras_and_columns_in_a_model(tf):
+    def model_fn(features, labels, mode):
+        words = tf.feature_column.categorical_column_with_vocabulary_list("word", ["a", "b"])
+        columns = [tf.feature_column.embedding_column(words, 2), tf.feature_column.numeric_column("x", 2)]
+        output = tf.keras.layers.Dense(1)(tf.feature_column.input_layer(features, columns))
+        output += tf.feature_column.linear_model(features, [words])
+        if mode == "infer":
+            return tf.estimator.EstimatorSpec(mode, output)
+        loss, metric = tf.losses.mean_squared_error(labels, output), tf.keras.metrics.Mean()
+        metric.update_state(output)
+        step = tf.train.AdagradOptimizer(0.1).minimize(loss, tf.train.get_global_step())
+        return tf.estimator.EstimatorSpec(mode, output, loss, step, {"mean": metric})
+
+    features = {"word": np.array(list("abcab")), "x": X}
+    data = tf.estimator.inputs.numpy_input_fn(features, Y, 2, shuffle=False)
+    estimator = tf.estimator.Estimator(model_fn, tempfile.mkdtemp(), tf.estimator.RunConfig(tf_random_seed=1))
+    results = estimator.train(data).evaluate(data)
+    fed = {"word": tf.placeholder(tf.string, [None]), "x": tf.placeholder(tf.float32, [None, 2])}
+    path = estimator.export_savedmodel(
+        estimator.model_dir, tf.estimator.export.build_raw_serving_input_receiver_fn(fed)
+    )
+    return results, _variables(estimator), tf.contrib.predictor.from_saved_model(path)(features)
+
+
 def configurations(tf):
     names = (
         "save_checkpoints_secs save_checkpoints_steps is_chief master task_type num_worker_replicas model_dir"

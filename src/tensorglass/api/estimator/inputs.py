@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import random
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -53,11 +54,10 @@ def _batches(
     """Rows in order and round again, from a random one if they are to be shuffled."""
     count = len(next(iter(columns.values())))
     first = random.SystemRandom().randrange(count) if shuffle else 0
-    start, end = first, np.inf if epochs is None else first + epochs * count
-    while start < end:
+    end = sys.maxsize if epochs is None else first + epochs * count
+    for start in range(first, end, size):
         rows = np.arange(start, min(start + size, end)) % count
         yield {key: column[rows] for key, column in columns.items()}
-        start += size
 
 
 def _as_arrays(data: Any) -> Any:

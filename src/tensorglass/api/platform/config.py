@@ -83,6 +83,9 @@ def set_experimental_options(options: Mapping[str, Any]) -> None:
     rewrites = _config().graph_options.rewrite_options
     for name in options.keys() & rewrites.DESCRIPTOR.fields_by_name.keys():
         is_toggle = rewrites.DESCRIPTOR.fields_by_name[name].enum_type
+        if options[name] is None:
+            rewrites.ClearField(name)
+            continue
         setattr(
             rewrites, name, (rewrites.ON if options[name] else rewrites.OFF) if is_toggle else options[name]
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from types import ModuleType
 from typing import Any, Self
-from unittest import mock
+from unittest import mock as mock
 
 
 class StubOutForTesting:

@@ -49,7 +49,8 @@ def _offers(module: ModuleType, name: str) -> bool:
     """Whether the name is the module's to give, rather than a module that it happens to import."""
     if module is tensorglass:
         return name == "__version__" or name in lazy.exports("tensorglass")
-    return hasattr(module, name) and not inspect.ismodule(getattr(module, name))
+    is_listed = module.__name__.startswith("tensorglass.namespaces") and name in lazy.exports(module.__name__)
+    return is_listed or (hasattr(module, name) and not inspect.ismodule(getattr(module, name)))
 
 
 def _modules(sources: Sequence[str]) -> Iterator[ModuleType]:

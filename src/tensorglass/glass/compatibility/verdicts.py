@@ -52,11 +52,13 @@ def judge(name: str, module: str = "") -> Verdict | None:
 def _only_refuses(value: Any) -> bool:
     """Some names exist only to explain why they cannot work."""
     function = value.__init__ if inspect.isclass(value) else value
-    return (
-        inspect.isfunction(function)
-        and "NoReturn" in str(function.__annotations__.get("return"))
-        and "NotImplementedError" in function.__code__.co_names
-    )
+    if not inspect.isfunction(function):
+        return False
+    names = function.__code__.co_names
+    if "NoReturn" in str(function.__annotations__.get("return")):
+        return not {"NotImplementedError", "UnimplementedError"}.isdisjoint(names)
+    helper = function.__globals__.get(names[0]) if len(names) == 1 else None
+    return helper is not function and _only_refuses(helper)
 
 
 def _in_tensorflow(parts: list[str], first_missing: int, last_module: int) -> Verdict:
