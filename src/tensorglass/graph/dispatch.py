@@ -21,7 +21,16 @@ def call(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     signature = definition.signature
     op: Any = None
     if defaults.executing_eagerly():
-        kernel, inputs = _kernel_and_inputs(definition, args, kwargs)
+        key, inputs = _shortcut_key(definition, args, kwargs)
+        if shortcut := eager.shortcuts.get(key):
+            kernel, literals = shortcut
+            for position, tensor in literals:
+                inputs[position] = tensor
+        elif graph := defaults.background_of([*args, *kwargs.values()]):
+            with graph.as_default():
+                return call(definition, args, kwargs)
+        else:
+            kernel, inputs = _checked(definition, args, kwargs, key, inputs)
         attrs, outputs = kernel.attrs, kernel(inputs)
     else:
         given = _by_name(definition, args, kwargs)
@@ -38,27 +47,49 @@ def call(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     return definition.result_type(*grouped(signature.outputs, outputs, attrs)) if signature.outputs else op
 
 
-def _kernel_and_inputs(
-    definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]
-) -> tuple[eager.Kernel, Sequence[Tensor]]:
-    """A call whose inputs are tensors already is checked once. After that, its kernel is only looked up."""
-    count = len(definition.signature.inputs)
-    inputs = args[:count]
-    key = [tensor.dtype.name for tensor in inputs if type(tensor) is eager.EagerTensor]
-    shortcut = (
-        (definition, registry.version, *key, *args[count:], *kwargs.items()) if len(key) == count else None
-    )
+def _shortcut_key(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, list[Any]]:
+    """What decides an eager call's kernel, and its flat inputs with None for each literal.
+
+    There is a key only if each input is a tensor, a list of tensors, an integer or a short list of integers.
+    """
+    declared = definition.signature.inputs
+    key: list[Any] = [definition, registry.version]
+    inputs: list[Any] = []
+    for arg, value in zip(declared, args):
+        kind = type(value)
+        if kind is eager.EagerTensor:
+            key.append(value.dtype.name)
+            inputs.append(value)
+            continue
+        kinds = set(map(type, value)) if kind is list or kind is tuple else None
+        if arg.is_list and kinds == {eager.EagerTensor}:
+            key.append(tuple([tensor.dtype.name for tensor in value]))
+            inputs += value
+        elif not arg.is_list and (kind is int or (kinds == {int} and len(value) <= 8)):
+            key.append(value if kind is int else tuple(value))
+            inputs.append(None)
+        else:
+            return None, inputs
+    whole = (*key, *args[len(declared) :], *kwargs.items())
     try:
-        if kernel := eager.kernels.get(shortcut):
-            return kernel, inputs
+        hash(whole)
     except TypeError:  # an attr was given as a list
-        shortcut = None
+        return None, inputs
+    return whole if len(args) >= len(declared) else None, inputs
+
+
+def _checked(
+    definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any], key: Any, given_inputs: list[Any]
+) -> tuple[eager.Kernel, list[Tensor]]:
+    """The kernel and inputs of an eager call. The next call with the same key only looks them up."""
     given = _by_name(definition, args, kwargs)
     attrs = _given_attrs(definition, given)
     inputs = _inputs(definition, given, attrs)
     kernel = eager.kernel_for(definition, attrs)
-    if shortcut and len(eager.kernels) < eager.MAX_KERNELS:
-        eager.kernels[shortcut] = kernel
+    if key:
+        if len(eager.shortcuts) >= eager.MAX_KERNELS:
+            eager.shortcuts.clear()
+        eager.shortcuts[key] = kernel, [(i, inputs[i]) for i, one in enumerate(given_inputs) if one is None]
     return kernel, inputs
 
 

@@ -121,8 +121,9 @@ class Kernel:
         return outputs
 
 
-# By the op and its attrs. `dispatch` also files each under the arguments that led to it.
-kernels: dict[Hashable, Kernel] = {}
+kernels: dict[Hashable, Kernel] = {}  # by the op and its attrs
+# By a call's arguments: its kernel, and the position and tensor of each input that was a literal.
+shortcuts: dict[Hashable, tuple[Kernel, list[tuple[int, Tensor]]]] = {}
 _kernel_numbers = itertools.count()
 
 
@@ -138,3 +139,4 @@ def kernel_for(definition: OpDef, attrs: dict[str, Any]) -> Kernel:
 def forget_kernels() -> None:
     """Start every stateful kernel afresh, as setting the random seed does."""
     kernels.clear()
+    shortcuts.clear()

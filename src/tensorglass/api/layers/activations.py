@@ -8,7 +8,7 @@ from tensorglass.api.layers.serialization import Catalog
 from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import searching
-from tensorglass.ops.math import casts, clipping, reductions, transcendental
+from tensorglass.ops.math import arithmetic, casts, clipping, reductions, transcendental
 from tensorglass.ops.nn import activations as nn, softmax as nn_softmax
 
 
@@ -75,7 +75,8 @@ def sigmoid(x: TensorLike) -> Tensor:
 
 def hard_sigmoid(x: TensorLike) -> Tensor:
     """0.2 * x + 0.5, kept within [0, 1]."""
-    return clipping.clip_by_value(convert_to_tensor(x) * 0.2 + 0.5, 0.0, 1.0)
+    slope, offset = (convert_to_tensor(number, x.dtype.base_dtype) for number in (0.2, 0.5))
+    return clipping.clip_by_value(arithmetic.add(arithmetic.multiply(x, slope), offset), 0.0, 1.0)
 
 
 def exponential(x: TensorLike) -> Tensor:

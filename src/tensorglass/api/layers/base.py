@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import inspect
 import threading
@@ -12,11 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from tensorglass.api.layers import constraints, environment, initializers, regularizers, serialization, specs
+from tensorglass.api.layers import (
+    constraints,
+    environment,
+    history,
+    initializers,
+    regularizers,
+    serialization,
+    specs,
+)
+from tensorglass.api.layers.history import Node
 from tensorglass.api.variables.store import default_initializer
 from tensorglass.graph import defaults, dtypes, nest
 from tensorglass.graph.conversion import convert_to_tensor
-from tensorglass.graph.shapes import TensorShape
+from tensorglass.graph.shapes import TensorShape, as_dims
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops import core
 from tensorglass.ops.array import shaping
@@ -32,22 +40,6 @@ _KEYWORDS = {
     "activity_regularizer",
     "autocast",
 }
-
-
-@dataclasses.dataclass(eq=False)
-class Node:
-    """One call of a layer on symbolic tensors. A functional model is a graph of these, to be replayed."""
-
-    layer: Layer
-    input_tensors: Any
-    output_tensors: Any
-    arguments: dict[str, Any]
-
-    def __post_init__(self) -> None:
-        for index, tensor in enumerate(nest.flatten(self.output_tensors)):
-            with contextlib.suppress(AttributeError):  # a layer may return None or a number
-                tensor._keras_history = (self.layer, len(self.layer._inbound_nodes), index)
-        self.layer._inbound_nodes.append(self)
 
 
 class _Calls(threading.local):
@@ -67,6 +59,20 @@ def parameters_of(function: Callable[..., Any]) -> tuple[str, ...]:
     return tuple(inspect.signature(function).parameters)
 
 
+def default(build: Any) -> Any:
+    """Marks a `build` that the first call of a layer need not run."""
+    build.is_default = True
+    return build
+
+
+def is_in_call() -> bool:
+    return bool(_calls.stack)
+
+
+def takes(layer: Any, parameter: str) -> bool:
+    return parameter in parameters_of(type(layer).call)
+
+
 def _within(value: Any) -> Iterator[Any]:
     """The layers and variables in an attribute, through any lists and dicts."""
     if isinstance(value, (Layer, Variable)):
@@ -76,11 +82,13 @@ def _within(value: Any) -> Iterator[Any]:
             yield from _within(item)
 
 
-def _distinct(items: Iterable[Any]) -> list[Any]:
+def distinct(items: Iterable[Any]) -> list[Any]:
     return list({id(item): item for item in items}.values())
 
 
 def mask_of(inputs: Any) -> Any:
+    if isinstance(inputs, Tensor):
+        return getattr(inputs, "_keras_mask", None)
     masks = nest.map_structure(lambda tensor: getattr(tensor, "_keras_mask", None), inputs)
     return masks if any(mask is not None for mask in nest.flatten(masks)) else None
 
@@ -89,8 +97,17 @@ def shapes_of(tensors: Any) -> Any:
     return nest.map_structure(lambda tensor: getattr(tensor, "shape", None), tensors)
 
 
+def placeholders_of(shapes: Any, dtype: Any = None) -> Any:
+    """A placeholder for a shape, or a list or dict of them for several."""
+    if isinstance(shapes, dict):
+        return {key: placeholders_of(shape, dtype) for key, shape in shapes.items()}
+    if isinstance(shapes, (list, tuple)) and shapes and isinstance(shapes[0], (list, tuple, TensorShape)):
+        return [placeholders_of(shape, dtype) for shape in shapes]
+    return core.placeholder(dtype or environment.settings.floatx, shapes)
+
+
 def _plain_shapes(tensors: Any) -> Any:
-    return nest.map_structure(lambda tensor: tensor.dims, tensors)
+    return nest.map_structure(lambda tensor: as_dims(tensor.shape), tensors)
 
 
 class Layer:
@@ -151,6 +168,7 @@ class Layer:
 
     # For subclasses to define
 
+    @default
     def build(self, input_shape: Any) -> None:
         """Make the weights."""
         self.built = True
@@ -166,49 +184,57 @@ class Layer:
     def compute_output_shape(self, input_shape: Any) -> Any:
         """Found by calling the layer on placeholders."""
 
-        def stand_in(shape: Any) -> Any:
-            if (
-                isinstance(shape, (list, tuple))
-                and shape
-                and isinstance(shape[0], (list, tuple, TensorShape))
-            ):
-                return [stand_in(one) for one in shape]
-            return core.placeholder(self.dtype or environment.settings.floatx, shape)
-
         with environment.get_graph().as_default(), defaults.pushed(_calls.stack, (self, False)):
-            return shapes_of(self(stand_in(input_shape)))
+            return shapes_of(self(placeholders_of(input_shape, self.dtype)))
 
     # Calling
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        if any(isinstance(one, (np.ndarray, float, int)) for one in nest.flatten(inputs)):
-            inputs = nest.map_structure(convert_to_tensor, inputs)
-        graph = next(
-            (t.graph for t in nest.flatten(inputs) if isinstance(t, Tensor) and t.graph is not None), None
-        )
-        arguments = dict(zip(parameters_of(type(self).call)[2:], args)) | kwargs
-        is_outermost = not _calls.stack
-        if is_outermost and graph is None:
-            self._forget_eager_losses()
-        training = self._add_implied_arguments(inputs, arguments, kwargs)
-        with (
-            graph.as_default()
-            if graph is not None and defaults.executing_eagerly()
-            else contextlib.nullcontext(),
-            defaults.pushed(_calls.stack, (self, training)),
-            defaults.name_scope(self._name_scope()),
-        ):
-            self._check_and_build(inputs)
-            outputs = self.call(inputs, *args, **kwargs)
-            is_recorded = is_outermost and graph is not None and self._records_calls
-            if is_recorded:  # a tensor records the one call that made it, so an input cannot be an output
-                given = set(map(id, nest.flatten(inputs)))
-                outputs = nest.map_structure(lambda t: core.identity(t) if id(t) in given else t, outputs)
-            self._regularize_activity(outputs)
-            self._pass_mask(inputs, outputs, arguments.get("mask", mask_of(inputs)))
-        if is_recorded:
-            Node(self, inputs, outputs, arguments)
+        given = nest.flatten(inputs)
+        if any(isinstance(one, (np.ndarray, float, int)) for one in given):
+            return Layer.__call__(self, nest.map_structure(convert_to_tensor, inputs), *args, **kwargs)
+        graph = next((one.graph for one in given if history.is_symbolic(one)), None)
+        if graph is None:
+            if not _calls.stack:
+                self._forget_eager_losses()
+            return self._compute(inputs, args, kwargs)
+        with graph.as_default() if defaults.executing_eagerly() else contextlib.nullcontext():
+            if _calls.stack or not self._records_calls:
+                return self._compute(inputs, args, kwargs)
+            return self._compute_and_record(inputs, args, kwargs, graph)
+
+    def _compute_and_record(self, inputs: Any, args: Any, kwargs: dict[str, Any], graph: Any) -> Any:
+        arguments, count = self._by_name(args, kwargs), graph.version
+        history.adopt_ops([inputs, arguments])
+        outputs = self._compute(inputs, args, kwargs, copies_inputs=True)
+        if isinstance(graph, environment.BackgroundGraph):  # in eager code, an assignment needs no add_update
+            declared = {update for layer in self._all_layers() for update in layer._updates}
+            self._updates += [op for op in environment.writes_since(graph, count) if op not in declared]
+        Node(self, inputs, outputs, arguments).claim_outputs()
         return outputs
+
+    def _compute(self, inputs: Any, args: Any, kwargs: dict[str, Any], copies_inputs: bool = False) -> Any:
+        arguments = self._by_name(args, kwargs)
+        mask = arguments["mask"] if arguments.get("mask") is not None else mask_of(inputs)
+        training = self._add_implied_arguments(mask, arguments, kwargs)
+        with defaults.name_scope(self._name_scope()):
+            self._check_and_build(inputs)
+            _calls.stack.append((self, training))
+            try:
+                outputs = self.call(inputs, *args, **kwargs)
+                if (
+                    copies_inputs
+                ):  # a tensor records the one call that made it, so an input cannot be an output
+                    given = set(map(id, nest.flatten(inputs)))
+                    outputs = nest.map_structure(lambda t: core.identity(t) if id(t) in given else t, outputs)
+                self._regularize_activity(outputs)
+                self._pass_mask(inputs, outputs, mask)
+            finally:
+                _calls.stack.pop()
+        return outputs
+
+    def _by_name(self, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+        return dict(zip(parameters_of(type(self).call)[2:], args)) | kwargs
 
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """The same as calling the layer."""
@@ -217,10 +243,10 @@ class Layer:
     def _name_scope(self) -> str:
         return self.name
 
-    def _add_implied_arguments(self, inputs: Any, given: dict[str, Any], kwargs: dict[str, Any]) -> Any:
+    def _add_implied_arguments(self, mask: Any, given: dict[str, Any], kwargs: dict[str, Any]) -> Any:
         """Give `call` the inputs' mask and the outer layer's `training`, if it takes them. Returns `training`."""
         parameters = parameters_of(type(self).call)
-        if "mask" in parameters and "mask" not in given and (mask := mask_of(inputs)) is not None:
+        if mask is not None and "mask" in parameters and ("mask" in kwargs or "mask" not in given):
             kwargs["mask"] = mask
         training = given.get("training")
         if training is None and _calls.stack:
@@ -240,8 +266,12 @@ class Layer:
             return
         if self._dtype is None and hasattr(first := next(iter(nest.flatten(inputs)), None), "dtype"):
             self._dtype = first.dtype.base_dtype.name
-        if type(self).build is not Layer.build:
-            self.build(shapes_of(inputs))
+        if not hasattr(type(self).build, "is_default"):
+            outer, _calls.stack = _calls.stack, []  # `build` may put a functional model together
+            try:
+                self.build(shapes_of(inputs))
+            finally:
+                _calls.stack = outer
         self.built = True
         if self._initial_weights is not None:
             self.set_weights(self._initial_weights)
@@ -307,14 +337,14 @@ class Layer:
             self.add_loss(penalty)
 
     def _members(self) -> list[Any]:
-        return _distinct(member for value in vars(self).values() for member in _within(value))
+        return distinct(member for value in vars(self).values() for member in _within(value))
 
     def _sublayers(self) -> list[Layer]:
         return [member for member in self._members() if isinstance(member, Layer) and member is not self]
 
     def _all_layers(self) -> list[Layer]:
         """This layer and all those within it."""
-        return _distinct([self, *(inner for layer in self._sublayers() for inner in layer._all_layers())])
+        return distinct([self, *(inner for layer in self._sublayers() for inner in layer._all_layers())])
 
     def _own_weights(self, trainable: bool) -> list[Any]:
         added = {id(weight) for weight in self._trainable_weights + self._non_trainable_weights}
@@ -326,7 +356,7 @@ class Layer:
     def trainable_weights(self) -> list[Any]:
         if not self.trainable:
             return []
-        return _distinct(
+        return distinct(
             self._own_weights(True) + [w for layer in self._sublayers() for w in layer.trainable_weights]
         )
 
@@ -338,11 +368,11 @@ class Layer:
             for layer in self._sublayers()
             for w in (layer.non_trainable_weights if self.trainable else layer.weights)
         ]
-        return _distinct(frozen + self._own_weights(False) + inner)
+        return distinct(frozen + self._own_weights(False) + inner)
 
     @property
     def weights(self) -> list[Any]:
-        return _distinct(self.trainable_weights + self.non_trainable_weights)
+        return distinct(self.trainable_weights + self.non_trainable_weights)
 
     @property
     def variables(self) -> list[Any]:
@@ -381,8 +411,10 @@ class Layer:
     @property
     def losses(self) -> list[Tensor]:
         added = [loss for layer in self._all_layers() for loss in layer._losses]
-        if any(not callable(loss) and loss.graph is None for loss in added):
-            added = [loss for loss in added if callable(loss) or loss.graph is None]
+        is_eager = defaults.executing_eagerly() and any(
+            not callable(one) and one.graph is None for one in added
+        )
+        added = [loss for loss in added if callable(loss) or (loss.graph is None) == is_eager]
         return [value for loss in added if (value := loss() if callable(loss) else loss) is not None]
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
@@ -397,12 +429,17 @@ class Layer:
     def updates(self) -> list[Any]:
         if not self.trainable and not self.stateful:
             return []
-        return _distinct(self._updates + [update for layer in self._sublayers() for update in layer.updates])
+        return distinct(self._updates + [update for layer in self._sublayers() for update in layer.updates])
 
     def add_metric(self, value: Tensor, aggregation: str | None = None, name: str | None = None) -> None:
         """Have `fit` and `evaluate` report the mean of a tensor."""
-        if value.graph is not None:
-            self._metric_tensors.append((name or value.op.name, value))
+        if aggregation not in (None, "mean"):
+            raise ValueError(f"aggregation must be 'mean' or None, not {aggregation!r}")
+        if name is None and aggregation:
+            raise ValueError("add_metric needs a name")
+        name = name or value._metric_obj.name  # type: ignore[attr-defined]
+        self._metric_tensors = [one for one in self._metric_tensors if one[0] != name or one[1].graph]
+        self._metric_tensors.append((name, value))
 
     def get_losses_for(self, inputs: Any) -> list[Tensor]:
         """The losses that need no placeholder but those behind `inputs`."""
@@ -444,6 +481,14 @@ class Layer:
         return self.get_output_at(0)
 
     @property
+    def input_mask(self) -> Any:
+        return mask_of(self.input)
+
+    @property
+    def output_mask(self) -> Any:
+        return mask_of(self.output)
+
+    @property
     def input_shape(self) -> Any:
         return self.get_input_shape_at(0)
 
@@ -453,12 +498,15 @@ class Layer:
 
     # As a config
 
-    def get_config(self) -> dict[str, Any]:
-        """The constructor's arguments. A built-in layer keeps each as an attribute of the same name."""
+    def _common_config(self) -> dict[str, Any]:
         config: dict[str, Any] = {"name": self.name, "trainable": self.trainable}
         if hasattr(self, "_batch_input_shape"):
             config["batch_input_shape"] = self._batch_input_shape
-        config["dtype"] = self.dtype
+        return config | {"dtype": self.dtype}
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments. A built-in layer keeps each as an attribute of the same name."""
+        config = self._common_config()
         built_in = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("tensorglass."))
         for key in parameters_of(built_in.__init__)[1:]:  # type: ignore[misc]
             if key not in config and key not in ("kwargs", "dynamic"):
@@ -477,7 +525,8 @@ def convert_loss(loss: Any) -> Tensor:
 
 
 def _placeholders(value: Any) -> set[Any]:
-    seen, pending = set(), [getattr(one, "op", one) for one in nest.flatten(value) if one.graph is not None]
+    leaves = nest.flatten(value, expand_composites=True)
+    seen, pending = set(), [getattr(one, "op", one) for one in leaves if one.graph is not None]
     while pending:
         if (op := pending.pop()) not in seen:
             seen.add(op)

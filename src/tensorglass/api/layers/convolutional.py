@@ -216,6 +216,11 @@ class SeparableConv(Conv):
     ) -> None:
         self._configure(locals())
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        unused = ("kernel_initializer", "kernel_regularizer", "kernel_constraint")  # which 1.15 writes
+        return cls(**{key: value for key, value in config.items() if key not in unused})
+
     def _add_kernels(self, channels: int) -> int:
         depthwise = (*self.kernel_size, channels, self.depth_multiplier)
         pointwise = (*[1] * self.rank, channels * self.depth_multiplier, int(self.filters))

@@ -99,6 +99,12 @@ def get_graph() -> Graph:
 def clear_session() -> None:
     """Forget all layers' graphs, names and sessions."""
     defaults.reset_default_graph()
+    learning_phase()
+
+
+def reset_uids() -> None:
+    """Start numbering layers' names afresh."""
+    state().uses_of_name.clear()
 
 
 def unique_name(prefix: str) -> str:
@@ -130,7 +136,8 @@ def get_session(op_input_list: Sequence[Any] = ()) -> Session:
     if settings.initializes_variables and kept.uninitialized:
         with graph.as_default():
             ready = session.run([variable.is_initialized() for variable in kept.uninitialized])
-        session.run([variable.initializer for variable, done in zip(kept.uninitialized, ready) if not done])
+            if missing := [variable for variable, done in zip(kept.uninitialized, ready) if not done]:
+                session.run(core.group(*(variable.initializer for variable in missing), name="init"))
         kept.uninitialized = []
     return session
 
@@ -203,6 +210,12 @@ def by_phase(training: Any, if_training: Callable[[], Any], otherwise: Callable[
     return cond.smart_cond(casts.cast(convert_to_tensor(training), dtypes.bool), if_training, otherwise)
 
 
+def writes_since(graph: Graph, count: int) -> list[Any]:
+    """The assignments after a graph's first `count` ops, outside branches and loops."""
+    ops = graph.get_operations()[count:]
+    return [op for op in ops if op.definition.writes and op._control_flow_context is None]
+
+
 class Function:
     """Runs part of the graph: arrays for `inputs` in, arrays for `outputs` out, with `updates` run too."""
 
@@ -210,9 +223,10 @@ class Function:
         self, inputs: Any, outputs: Any, updates: Sequence[Any] | None = None, name: str | None = None
     ) -> None:
         self.inputs, self.outputs = nest.flatten(inputs), outputs
-        with get_graph().as_default(), defaults.control_dependencies(nest.flatten(outputs)):
-            self.updates = [one[0].assign(one[1]) if isinstance(one, tuple) else one for one in updates or ()]
-        self.updates = [getattr(update, "op", update) for update in self.updates]
+        self._leaves = nest.flatten(outputs, expand_composites=True)
+        with get_graph().as_default(), defaults.control_dependencies(self._leaves[:1]):
+            built = [one[0].assign(one[1]) if isinstance(one, tuple) else one for one in updates or ()]
+            self.updates = core.group(*(getattr(update, "op", update) for update in built))
 
     def __call__(self, inputs: Any) -> Any:
         values = (
@@ -220,5 +234,5 @@ class Function:
             if isinstance(inputs, (list, tuple)) and len(inputs) == len(self.inputs)
             else nest.flatten(inputs)
         )
-        feeds = {tensor: value for tensor, value in zip(self.inputs, values) if isinstance(tensor, Tensor)}
-        return get_session(nest.flatten(self.outputs)).run([self.outputs, self.updates], feeds)[0]
+        feeds = {tensor: value for tensor, value in zip(self.inputs, values) if not isinstance(tensor, int)}
+        return get_session(self._leaves).run([self.outputs, self.updates], feeds)[0]

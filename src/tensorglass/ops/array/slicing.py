@@ -324,7 +324,7 @@ def TensorStridedSliceUpdate(
 @op(Tidx=INDEX, views=True)
 def ReverseV2(tensor: Array[T], axis: Array[Tidx]) -> Array[T]:
     """Its input, back to front along some axes."""
-    return np.flip(tensor, _distinct_axes(axis, tensor.ndim)) if tensor.ndim else tensor
+    return np.flip(tensor, tuple(_distinct_axes(axis, tensor.ndim))) if tensor.ndim else tensor
 
 
 reverse = ReverseV2.function

@@ -1,0 +1,1 @@
+"""keras.backend: the functions whose arguments or defaults differ from those of `tf`."""

@@ -1,0 +1,1 @@
+"""Models: graphs of layers, and how they are trained, described and saved."""
