@@ -6,7 +6,19 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.feature_column.layers import DenseFeatures as DenseFeatures
-    from tensorglass.api.keras.layers.core import ReLU as ReLU
+    from tensorglass.api.keras.layers.core import (
+        ELU as ELU,
+        Activation as Activation,
+        ActivityRegularization as ActivityRegularization,
+        Embedding as Embedding,
+        Lambda as Lambda,
+        LeakyReLU as LeakyReLU,
+        Masking as Masking,
+        PReLU as PReLU,
+        ReLU as ReLU,
+        Softmax as Softmax,
+        ThresholdedReLU as ThresholdedReLU,
+    )
     from tensorglass.api.keras.layers.inputs import Input as Input, InputLayer as InputLayer
     from tensorglass.api.layers.core import Dense as Dense
     from tensorglass.api.layers.specs import InputSpec as InputSpec
