@@ -6,6 +6,13 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.feature_column.layers import DenseFeatures as DenseFeatures
+    from tensorglass.api.keras.layers.cells import (
+        AbstractRNNCell as AbstractRNNCell,
+        GRUCell as GRUCell,
+        LSTMCell as LSTMCell,
+        SimpleRNNCell as SimpleRNNCell,
+        StackedRNNCells as StackedRNNCells,
+    )
     from tensorglass.api.keras.layers.core import (
         ELU as ELU,
         Activation as Activation,
