@@ -27,6 +27,12 @@ if TYPE_CHECKING:
         ThresholdedReLU as ThresholdedReLU,
     )
     from tensorglass.api.keras.layers.inputs import Input as Input, InputLayer as InputLayer
+    from tensorglass.api.keras.layers.recurrent import (
+        GRU as GRU,
+        LSTM as LSTM,
+        RNN as RNN,
+        SimpleRNN as SimpleRNN,
+    )
     from tensorglass.api.layers.core import Dense as Dense
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
