@@ -33,6 +33,11 @@ if TYPE_CHECKING:
         RNN as RNN,
         SimpleRNN as SimpleRNN,
     )
+    from tensorglass.api.keras.layers.wrappers import (
+        Bidirectional as Bidirectional,
+        TimeDistributed as TimeDistributed,
+        Wrapper as Wrapper,
+    )
     from tensorglass.api.layers.core import Dense as Dense
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
