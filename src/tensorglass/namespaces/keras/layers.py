@@ -27,6 +27,24 @@ if TYPE_CHECKING:
         ThresholdedReLU as ThresholdedReLU,
     )
     from tensorglass.api.keras.layers.inputs import Input as Input, InputLayer as InputLayer
+    from tensorglass.api.keras.layers.merging import (
+        Add as Add,
+        Average as Average,
+        Concatenate as Concatenate,
+        Dot as Dot,
+        Maximum as Maximum,
+        Minimum as Minimum,
+        Multiply as Multiply,
+        Subtract as Subtract,
+        add as add,
+        average as average,
+        concatenate as concatenate,
+        dot as dot,
+        maximum as maximum,
+        minimum as minimum,
+        multiply as multiply,
+        subtract as subtract,
+    )
     from tensorglass.api.keras.layers.recurrent import (
         GRU as GRU,
         LSTM as LSTM,
