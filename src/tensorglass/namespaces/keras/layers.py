@@ -51,6 +51,20 @@ if TYPE_CHECKING:
         RNN as RNN,
         SimpleRNN as SimpleRNN,
     )
+    from tensorglass.api.keras.layers.shaping import (
+        Cropping1D as Cropping1D,
+        Cropping2D as Cropping2D,
+        Cropping3D as Cropping3D,
+        Permute as Permute,
+        RepeatVector as RepeatVector,
+        Reshape as Reshape,
+        UpSampling1D as UpSampling1D,
+        UpSampling2D as UpSampling2D,
+        UpSampling3D as UpSampling3D,
+        ZeroPadding1D as ZeroPadding1D,
+        ZeroPadding2D as ZeroPadding2D,
+        ZeroPadding3D as ZeroPadding3D,
+    )
     from tensorglass.api.keras.layers.wrappers import (
         Bidirectional as Bidirectional,
         TimeDistributed as TimeDistributed,
