@@ -45,6 +45,14 @@ if TYPE_CHECKING:
         multiply as multiply,
         subtract as subtract,
     )
+    from tensorglass.api.keras.layers.noise import (
+        AlphaDropout as AlphaDropout,
+        GaussianDropout as GaussianDropout,
+        GaussianNoise as GaussianNoise,
+        SpatialDropout1D as SpatialDropout1D,
+        SpatialDropout2D as SpatialDropout2D,
+        SpatialDropout3D as SpatialDropout3D,
+    )
     from tensorglass.api.keras.layers.recurrent import (
         GRU as GRU,
         LSTM as LSTM,
