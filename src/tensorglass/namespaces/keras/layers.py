@@ -6,6 +6,7 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.feature_column.layers import DenseFeatures as DenseFeatures
+    from tensorglass.api.keras.layers.catalog import deserialize as deserialize
     from tensorglass.api.keras.layers.cells import (
         AbstractRNNCell as AbstractRNNCell,
         GRUCell as GRUCell,
