@@ -79,6 +79,7 @@ if TYPE_CHECKING:
         TimeDistributed as TimeDistributed,
         Wrapper as Wrapper,
     )
+    from tensorglass.api.layers.base import Layer as Layer
     from tensorglass.api.layers.core import Dense as Dense
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
