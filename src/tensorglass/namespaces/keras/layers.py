@@ -80,7 +80,7 @@ if TYPE_CHECKING:
         Wrapper as Wrapper,
     )
     from tensorglass.api.layers.base import Layer as Layer
-    from tensorglass.api.layers.core import Dense as Dense
+    from tensorglass.api.layers.core import Dense as Dense, Dropout as Dropout, Flatten as Flatten
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
 __getattr__, __dir__ = on_first_use(__name__)
