@@ -80,6 +80,23 @@ if TYPE_CHECKING:
         Wrapper as Wrapper,
     )
     from tensorglass.api.layers.base import Layer as Layer
+    from tensorglass.api.layers.convolutional import (
+        Conv1D as Conv1D,
+        Conv1D as Convolution1D,
+        Conv2D as Conv2D,
+        Conv2D as Convolution2D,
+        Conv2DTranspose as Conv2DTranspose,
+        Conv2DTranspose as Convolution2DTranspose,
+        Conv3D as Conv3D,
+        Conv3D as Convolution3D,
+        Conv3DTranspose as Conv3DTranspose,
+        Conv3DTranspose as Convolution3DTranspose,
+        DepthwiseConv2D as DepthwiseConv2D,
+        SeparableConv1D as SeparableConv1D,
+        SeparableConv1D as SeparableConvolution1D,
+        SeparableConv2D as SeparableConv2D,
+        SeparableConv2D as SeparableConvolution2D,
+    )
     from tensorglass.api.layers.core import Dense as Dense, Dropout as Dropout, Flatten as Flatten
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
