@@ -98,6 +98,32 @@ if TYPE_CHECKING:
         SeparableConv2D as SeparableConvolution2D,
     )
     from tensorglass.api.layers.core import Dense as Dense, Dropout as Dropout, Flatten as Flatten
+    from tensorglass.api.layers.pooling import (
+        AveragePooling1D as AveragePooling1D,
+        AveragePooling1D as AvgPool1D,
+        AveragePooling2D as AveragePooling2D,
+        AveragePooling2D as AvgPool2D,
+        AveragePooling3D as AveragePooling3D,
+        AveragePooling3D as AvgPool3D,
+        GlobalAveragePooling1D as GlobalAveragePooling1D,
+        GlobalAveragePooling1D as GlobalAvgPool1D,
+        GlobalAveragePooling2D as GlobalAveragePooling2D,
+        GlobalAveragePooling2D as GlobalAvgPool2D,
+        GlobalAveragePooling3D as GlobalAveragePooling3D,
+        GlobalAveragePooling3D as GlobalAvgPool3D,
+        GlobalMaxPooling1D as GlobalMaxPool1D,
+        GlobalMaxPooling1D as GlobalMaxPooling1D,
+        GlobalMaxPooling2D as GlobalMaxPool2D,
+        GlobalMaxPooling2D as GlobalMaxPooling2D,
+        GlobalMaxPooling3D as GlobalMaxPool3D,
+        GlobalMaxPooling3D as GlobalMaxPooling3D,
+        MaxPooling1D as MaxPool1D,
+        MaxPooling1D as MaxPooling1D,
+        MaxPooling2D as MaxPool2D,
+        MaxPooling2D as MaxPooling2D,
+        MaxPooling3D as MaxPool3D,
+        MaxPooling3D as MaxPooling3D,
+    )
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
 __getattr__, __dir__ = on_first_use(__name__)
