@@ -98,6 +98,10 @@ if TYPE_CHECKING:
         SeparableConv2D as SeparableConvolution2D,
     )
     from tensorglass.api.layers.core import Dense as Dense, Dropout as Dropout, Flatten as Flatten
+    from tensorglass.api.layers.normalization import (
+        BatchNormalization as BatchNormalization,
+        LayerNormalization as LayerNormalization,
+    )
     from tensorglass.api.layers.pooling import (
         AveragePooling1D as AveragePooling1D,
         AveragePooling1D as AvgPool1D,
