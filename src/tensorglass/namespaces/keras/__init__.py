@@ -7,6 +7,7 @@ from tensorglass.namespaces.lazy import on_first_use
 if TYPE_CHECKING:
     from tensorglass.api.keras.layers.inputs import Input as Input
     from tensorglass.api.keras.models.model import Model as Model
+    from tensorglass.api.keras.models.sequential import Sequential as Sequential
     from tensorglass.namespaces.keras import (
         backend as backend,
         experimental as experimental,

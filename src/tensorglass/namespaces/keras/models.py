@@ -6,5 +6,6 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.keras.models.model import Model as Model
+    from tensorglass.api.keras.models.sequential import Sequential as Sequential
 
 __getattr__, __dir__ = on_first_use(__name__)
