@@ -13,6 +13,8 @@ if TYPE_CHECKING:
         experimental as experimental,
         initializers as initializers,
         layers as layers,
+        losses as losses,
+        metrics as metrics,
         models as models,
         optimizers as optimizers,
     )
