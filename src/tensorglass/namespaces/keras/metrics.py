@@ -30,6 +30,16 @@ if TYPE_CHECKING:
         sparse_categorical_crossentropy as sparse_categorical_crossentropy,
         squared_hinge as squared_hinge,
     )
+    from tensorglass.api.keras.metrics.confusion import (
+        AUC as AUC,
+        FalseNegatives as FalseNegatives,
+        FalsePositives as FalsePositives,
+        MeanIoU as MeanIoU,
+        Precision as Precision,
+        Recall as Recall,
+        TrueNegatives as TrueNegatives,
+        TruePositives as TruePositives,
+    )
     from tensorglass.api.keras.metrics.means import (
         Accuracy as Accuracy,
         BinaryAccuracy as BinaryAccuracy,
