@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         sparse_categorical_crossentropy as sparse_categorical_crossentropy,
         squared_hinge as squared_hinge,
     )
+    from tensorglass.api.keras.metrics import deserialize as deserialize, get as get
     from tensorglass.api.keras.metrics.confusion import (
         AUC as AUC,
         FalseNegatives as FalseNegatives,
