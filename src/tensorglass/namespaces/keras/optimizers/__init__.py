@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from tensorglass.api.keras.optimizers.rules import Adam as Adam
+    from tensorglass.api.keras.optimizers.rules import (
+        SGD as SGD,
+        Adadelta as Adadelta,
+        Adagrad as Adagrad,
+        Adam as Adam,
+        Adamax as Adamax,
+        Ftrl as Ftrl,
+        Nadam as Nadam,
+        RMSprop as RMSprop,
+    )
     from tensorglass.namespaces.keras.optimizers import schedules as schedules
 
 __getattr__, __dir__ = on_first_use(__name__)
