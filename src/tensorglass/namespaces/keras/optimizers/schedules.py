@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.keras.optimizers.base import deserialize_schedule as deserialize
     from tensorglass.api.train.schedules import (
         ExponentialDecay as ExponentialDecay,
         InverseTimeDecay as InverseTimeDecay,
