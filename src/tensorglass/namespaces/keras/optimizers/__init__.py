@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.keras.optimizers import deserialize as deserialize, get as get
     from tensorglass.api.keras.optimizers.base import Optimizer as Optimizer
     from tensorglass.api.keras.optimizers.rules import (
         SGD as SGD,
