@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tensorglass.api.keras.models.sequential import Sequential as Sequential
     from tensorglass.namespaces.keras import (
         backend as backend,
+        callbacks as callbacks,
         experimental as experimental,
         initializers as initializers,
         layers as layers,
