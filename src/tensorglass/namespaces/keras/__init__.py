@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         metrics as metrics,
         models as models,
         optimizers as optimizers,
+        preprocessing as preprocessing,
+        utils as utils,
     )
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -1,0 +1,10 @@
+"""`tf.keras.preprocessing`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.namespaces.keras.preprocessing import sequence as sequence
+
+__getattr__, __dir__ = on_first_use(__name__)
