@@ -9,8 +9,10 @@ if TYPE_CHECKING:
     from tensorglass.api.keras.models.model import Model as Model
     from tensorglass.api.keras.models.sequential import Sequential as Sequential
     from tensorglass.namespaces.keras import (
+        activations as activations,
         backend as backend,
         callbacks as callbacks,
+        constraints as constraints,
         experimental as experimental,
         initializers as initializers,
         layers as layers,
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
         models as models,
         optimizers as optimizers,
         preprocessing as preprocessing,
+        regularizers as regularizers,
         utils as utils,
     )
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.layers.serialization import serialize_keras_object as serialize
     from tensorglass.api.variables.initializers import (
         Constant as Constant,
         Constant as constant,

@@ -128,6 +128,7 @@ if TYPE_CHECKING:
         MaxPooling3D as MaxPool3D,
         MaxPooling3D as MaxPooling3D,
     )
+    from tensorglass.api.layers.serialization import serialize_keras_object as serialize
     from tensorglass.api.layers.specs import InputSpec as InputSpec
 
 __getattr__, __dir__ = on_first_use(__name__)

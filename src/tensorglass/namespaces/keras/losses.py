@@ -51,5 +51,6 @@ if TYPE_CHECKING:
         sparse_categorical_crossentropy as sparse_categorical_crossentropy,
         squared_hinge as squared_hinge,
     )
+    from tensorglass.api.layers.serialization import serialize_keras_object as serialize
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -72,5 +72,6 @@ if TYPE_CHECKING:
         sparse_top_k_categorical_accuracy as sparse_top_k_categorical_accuracy,
         top_k_categorical_accuracy as top_k_categorical_accuracy,
     )
+    from tensorglass.api.layers.serialization import serialize_keras_object as serialize
 
 __getattr__, __dir__ = on_first_use(__name__)

@@ -11,5 +11,12 @@ if TYPE_CHECKING:
         normalize as normalize,
         to_categorical as to_categorical,
     )
+    from tensorglass.api.layers.serialization import (
+        custom_object_scope as CustomObjectScope,
+        custom_object_scope as custom_object_scope,
+        deserialize_keras_object as deserialize_keras_object,
+        get_custom_objects as get_custom_objects,
+        serialize_keras_object as serialize_keras_object,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)

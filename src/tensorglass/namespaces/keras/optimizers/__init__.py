@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         Nadam as Nadam,
         RMSprop as RMSprop,
     )
+    from tensorglass.api.layers.serialization import serialize_keras_object as serialize
     from tensorglass.namespaces.keras.optimizers import schedules as schedules
 
 __getattr__, __dir__ = on_first_use(__name__)
