@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.keras.models.topology import get_source_inputs as get_source_inputs
     from tensorglass.api.keras.utils import (
         Progbar as Progbar,
         Sequence as Sequence,
