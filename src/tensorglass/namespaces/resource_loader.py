@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from tensorglass.api.platform.resource_loader import (
         get_data_files_path as get_data_files_path,
         get_path_to_datafile as get_path_to_datafile,
-        get_root_dir_with_all_resources as get_root_dir_with_all_resources,
         readahead_file_path as readahead_file_path,
     )
 
