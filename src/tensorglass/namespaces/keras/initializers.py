@@ -5,6 +5,18 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.layers.initializers import (
+        RandomNormal as RandomNormal,
+        RandomNormal as normal,
+        RandomNormal as random_normal,
+        RandomUniform as RandomUniform,
+        RandomUniform as random_uniform,
+        RandomUniform as uniform,
+        TruncatedNormal as TruncatedNormal,
+        TruncatedNormal as truncated_normal,
+        deserialize as deserialize,
+        get as get,
+    )
     from tensorglass.api.layers.serialization import serialize_keras_object as serialize
     from tensorglass.api.variables.initializers import (
         Constant as Constant,
