@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.keras.backend.entropy import (
+        binary_crossentropy as binary_crossentropy,
+        categorical_crossentropy as categorical_crossentropy,
+        sparse_categorical_crossentropy as sparse_categorical_crossentropy,
+    )
     from tensorglass.api.keras.backend.tensors import (
         all as all,
         any as any,
