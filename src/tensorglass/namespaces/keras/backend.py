@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         categorical_crossentropy as categorical_crossentropy,
         sparse_categorical_crossentropy as sparse_categorical_crossentropy,
     )
+    from tensorglass.api.keras.backend.stepping import rnn as rnn
     from tensorglass.api.keras.backend.tensors import (
         all as all,
         any as any,
