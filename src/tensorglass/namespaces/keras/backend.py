@@ -87,6 +87,19 @@ if TYPE_CHECKING:
         softsign as softsign,
         tanh as tanh,
     )
+    from tensorglass.api.layers.environment import (
+        Function as function,
+        batch_get_value as batch_get_value,
+        batch_set_value as batch_set_value,
+        clear_session as clear_session,
+        get_session as get_session,
+        get_uid as get_uid,
+        learning_phase as learning_phase,
+        learning_phase_scope as learning_phase_scope,
+        reset_uids as reset_uids,
+        set_learning_phase as set_learning_phase,
+        set_session as set_session,
+    )
     from tensorglass.graph.defaults import name_scope as name_scope
 
 __getattr__, __dir__ = on_first_use(__name__)
