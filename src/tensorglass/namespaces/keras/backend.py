@@ -101,5 +101,13 @@ if TYPE_CHECKING:
         set_session as set_session,
     )
     from tensorglass.graph.defaults import name_scope as name_scope
+    from tensorglass.ops.math.arithmetic import (
+        abs as abs,
+        maximum as maximum,
+        minimum as minimum,
+        round as round,
+        sign as sign,
+        square as square,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
