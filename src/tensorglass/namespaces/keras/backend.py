@@ -109,5 +109,6 @@ if TYPE_CHECKING:
         sign as sign,
         square as square,
     )
+    from tensorglass.ops.math.transcendental import cos as cos, exp as exp, log as log, sin as sin
 
 __getattr__, __dir__ = on_first_use(__name__)
