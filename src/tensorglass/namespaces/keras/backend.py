@@ -109,6 +109,14 @@ if TYPE_CHECKING:
         sign as sign,
         square as square,
     )
+    from tensorglass.ops.math.logic import (
+        equal as equal,
+        greater as greater,
+        greater_equal as greater_equal,
+        less as less,
+        less_equal as less_equal,
+        not_equal as not_equal,
+    )
     from tensorglass.ops.math.transcendental import cos as cos, exp as exp, log as log, sin as sin
 
 __getattr__, __dir__ = on_first_use(__name__)
