@@ -71,11 +71,7 @@ def dates(tf):
 
 def paths(tf):
     loader, here = tf.resource_loader, os.path.dirname(__file__)
-    found = [
-        loader.get_data_files_path(),
-        loader.get_path_to_datafile("a"),
-        loader.get_root_dir_with_all_resources(),
-    ]
+    found = [loader.get_data_files_path(), loader.get_path_to_datafile("a")]
     with tf.test.mock.patch.dict(os.environ, TEST_SRCDIR="top"):
         source = tf.test.test_src_dir_path("a")
     return [os.path.relpath(path, here) for path in found], loader.readahead_file_path("a"), source

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from pathlib import Path
 
 
 def _callers_folder() -> str:
@@ -19,12 +18,6 @@ def get_data_files_path() -> str:
 def get_path_to_datafile(path: str) -> str:
     """A path that is relative to the file that calls this."""
     return os.path.join(_callers_folder(), path)
-
-
-def get_root_dir_with_all_resources() -> str:
-    """The `.runfiles` folder of Bazel's that holds the caller's file, or else that file's own folder."""
-    folder = Path(_callers_folder())
-    return str(next((one for one in (folder, *folder.parents) if one.suffix == ".runfiles"), folder))
 
 
 def readahead_file_path(path: str, readahead: str = "128M") -> str:
