@@ -109,6 +109,7 @@ if TYPE_CHECKING:
         sign as sign,
         square as square,
     )
+    from tensorglass.ops.math.casts import cast as cast
     from tensorglass.ops.math.logic import (
         equal as equal,
         greater as greater,
