@@ -118,6 +118,7 @@ if TYPE_CHECKING:
         less_equal as less_equal,
         not_equal as not_equal,
     )
+    from tensorglass.ops.math.scans import cumprod as cumprod, cumsum as cumsum
     from tensorglass.ops.math.transcendental import cos as cos, exp as exp, log as log, sin as sin
 
 __getattr__, __dir__ = on_first_use(__name__)
