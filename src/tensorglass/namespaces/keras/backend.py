@@ -101,6 +101,7 @@ if TYPE_CHECKING:
         set_session as set_session,
     )
     from tensorglass.graph.defaults import name_scope as name_scope
+    from tensorglass.ops.array.filling import ones_like as ones_like, zeros_like as zeros_like
     from tensorglass.ops.array.shaping import reshape as reshape, shape as shape, transpose as transpose
     from tensorglass.ops.math.arithmetic import (
         abs as abs,
