@@ -123,5 +123,6 @@ if TYPE_CHECKING:
     )
     from tensorglass.ops.math.scans import cumprod as cumprod, cumsum as cumsum
     from tensorglass.ops.math.transcendental import cos as cos, exp as exp, log as log, sin as sin
+    from tensorglass.ops.nn.ranking import in_top_k as in_top_k
 
 __getattr__, __dir__ = on_first_use(__name__)
