@@ -104,6 +104,7 @@ if TYPE_CHECKING:
     from tensorglass.ops.array.filling import ones_like as ones_like, zeros_like as zeros_like
     from tensorglass.ops.array.gathering import gather as gather
     from tensorglass.ops.array.shaping import reshape as reshape, shape as shape, transpose as transpose
+    from tensorglass.ops.control.higher_order import foldl as foldl, foldr as foldr, map_fn as map_fn
     from tensorglass.ops.math.arithmetic import (
         abs as abs,
         maximum as maximum,
