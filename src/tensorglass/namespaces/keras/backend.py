@@ -105,6 +105,7 @@ if TYPE_CHECKING:
     from tensorglass.ops.array.gathering import gather as gather
     from tensorglass.ops.array.shaping import reshape as reshape, shape as shape, transpose as transpose
     from tensorglass.ops.control.higher_order import foldl as foldl, foldr as foldr, map_fn as map_fn
+    from tensorglass.ops.core import stop_gradient as stop_gradient
     from tensorglass.ops.math.arithmetic import (
         abs as abs,
         maximum as maximum,
