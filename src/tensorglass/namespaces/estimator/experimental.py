@@ -12,5 +12,6 @@ if TYPE_CHECKING:
         stop_if_no_decrease_hook as stop_if_no_decrease_hook,
         stop_if_no_increase_hook as stop_if_no_increase_hook,
     )
+    from tensorglass.api.estimator.in_memory import InMemoryEvaluatorHook as InMemoryEvaluatorHook
 
 __getattr__, __dir__ = on_first_use(__name__)
