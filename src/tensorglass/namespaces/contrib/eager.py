@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.contrib.eager_variable import EagerVariable as Variable
     from tensorglass.api.data.iterators import EagerIterator as Iterator
     from tensorglass.api.data.specs import TensorSpec as TensorSpec
     from tensorglass.api.eager.differentiation import (
@@ -26,6 +27,5 @@ if TYPE_CHECKING:
         executing_eagerly as executing_eagerly,
         executing_eagerly as in_eager_mode,
     )
-    from tensorglass.ops.state.resource import ResourceVariable as Variable
 
 __getattr__, __dir__ = on_first_use(__name__)
