@@ -9,7 +9,7 @@ from tensorglass.runtime.schedule import Loop, all_nodes
 
 
 class StepDescription(NamedTuple):
-    """One step. `kind` is "numpy", "loop", "fused", "tuned" or "cupy"; `nodes` names the ops that it computes."""
+    """One step. `kind` is "numpy", "loop", "fused", "tuned" or "cupy"; `nodes` names its ops."""
 
     name: str
     kind: str

@@ -17,6 +17,7 @@ from tensorglass.graph import defaults
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops import core
 from tensorglass.runtime import devices
+from tensorglass.runtime.gpu import driver
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -46,7 +47,8 @@ def gpu_device_name() -> str:
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
     """Whether ops can be placed on a GPU."""
-    return bool(gpu_device_name())
+    least = tuple(min_cuda_compute_capability or ())
+    return any(driver.capability(ordinal) >= least for ordinal in driver.visible())
 
 
 def is_built_with_cuda() -> bool:

@@ -1,3 +1,3 @@
-"""Formulas as GPU code: `sweep` writes a kernel's LLVM IR, and `ptx` turns that into PTX. Neither needs a GPU."""
+"""Formulas as GPU code: `sweep` writes LLVM IR, and `ptx` turns that into PTX. Neither needs a GPU."""
 
 INSTALL = 'pip install ".[gpu]"'

@@ -1,4 +1,4 @@
-"""Turns a kernel's LLVM IR into PTX, the assembly language that NVIDIA's driver compiles for any of its GPUs."""
+"""Turns LLVM IR into PTX, the assembly language that NVIDIA's driver compiles for any of its GPUs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tensorglass.jit.gpu import INSTALL
-from tensorglass.jit.gpu.sweep import NAME, NVPTX
+from tensorglass.jit.gpu.sweep import NVPTX
 
 _lock = threading.Lock()
 
@@ -52,17 +52,18 @@ def assemble(source: str) -> str:
         for module in modules:
             module.triple, module.data_layout = NVPTX.triple, str(machine.target_data)
         with modules[0] as kernel:
+            names = {function.name for function in kernel.functions if not function.is_declaration}
             for library in modules[1:]:
                 kernel.link_in(library)
             kernel.verify()
-            _optimise(kernel)
+            _optimise(kernel, names)
             return machine.emit_assembly(kernel)
 
 
-def _optimise(module: Any) -> None:
+def _optimise(module: Any, kernels: set[str]) -> None:
     llvm, machine = _target()
     for function in module.functions:
-        if function.name != NAME and not function.is_declaration:
+        if function.name not in kernels and not function.is_declaration:
             function.linkage = "internal"  # so that those which the kernel does not call are dropped
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     pruning = llvm.create_new_module_pass_manager()

@@ -90,7 +90,7 @@ def _stored(dtype: np.dtype) -> np.dtype:
 
 @functools.lru_cache(maxsize=4096)
 def source(formula: Formula, inputs: tuple[tuple[Kind, np.dtype], ...], rank: int) -> str:
-    """The IR for a lowered formula. Its arguments: the size, the later axes' lengths, inputs, then results."""
+    """The IR for a lowered formula. It takes the size, the later axes' lengths, inputs, then results."""
     k = ThreadBuilder()
     position = k.thread()
     with k.when(position < k.number()):

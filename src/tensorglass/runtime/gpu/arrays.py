@@ -37,7 +37,7 @@ def download(value: Any) -> Any:
 
 
 def settled(value: Any) -> Any:
-    """An array where the next op will want it. Integers and scalars wait on the host until they are needed."""
+    """An array where the next op will want it. Integers and scalars wait on the host until needed."""
     return upload(value) if type(value) is np.ndarray and value.ndim and value.dtype.kind == "f" else value
 
 

@@ -54,14 +54,19 @@ def visible(config: Any = None) -> list[int]:
     entries = [entry.strip() for entry in listed.split(",")] if listed else [str(n) for n in range(count)]
     if len(set(entries)) < len(entries) or not all(n.isdecimal() and int(n) < count for n in entries):
         raise errors.InvalidArgumentError.because(
-            f"visible_device_list is {listed!r}, but must be distinct numbers below {count}, with commas between"
+            f"visible_device_list is {listed!r}, but must list distinct numbers below {count}"
         )
     return [int(entry) for entry in entries][:limit]
+
+
+def capability(ordinal: int) -> tuple[int, int]:
+    facts = cupy().cuda.runtime.getDeviceProperties(ordinal)
+    return facts["major"], facts["minor"]
 
 
 def description(ordinal: int) -> dict[str, Any]:
     """The fields of a GPU's DeviceAttributes. Programs parse the text, so it is laid out as in 1.15."""
     facts = cupy().cuda.runtime.getDeviceProperties(ordinal)
-    name, capability = facts["name"].decode(), f"{facts['major']}.{facts['minor']}"
-    text = f"device: {ordinal}, name: {name}, compute capability: {capability}"
+    name, (major, minor) = facts["name"].decode(), capability(ordinal)
+    text = f"device: {ordinal}, name: {name}, compute capability: {major}.{minor}"
     return {"memory_limit": facts["totalGlobalMem"], "physical_device_desc": text}

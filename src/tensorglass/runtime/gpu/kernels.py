@@ -10,7 +10,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tensorglass.expr.formula import DTYPES, Formula
@@ -19,6 +19,7 @@ from tensorglass.graph import dtypes
 from tensorglass.graph.binding import BoundKernel, dereferenced
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.registry import OpDef
+from tensorglass.graph.signature import Arg
 from tensorglass.graph.state import Cell, Host, is_on_gpu
 from tensorglass.ops.training import variants
 from tensorglass.runtime.gpu import formulas
@@ -45,9 +46,7 @@ ON_HOST = {
     "TruncatedNormal", "RandomUniformInt", "CountUpTo", "ResourceCountUpTo",
 }  # fmt: skip
 
-# The type attrs of the inputs that are data. All other inputs are shapes, axes or indices.
 _DATA_TYPES = ("T", "U", "Ta", "Tb", "Tparams", "dtype")
-_DATA_INPUTS = {"Select": "condition", "All": "input", "Any": "input"}
 
 
 def _dtypes(node: Node) -> list[DType]:
@@ -108,21 +107,16 @@ def kernel_for(node: Node, host: Host) -> BoundKernel:
         return on_host
     if node.attrs.get("_skips_padding"):
         return _skipping_padding(node, host)
-    if is_traced(node):
-        on_gpu = kernel_of(_with_kernel(node, _traced_kernel(node)), host)
-        moves = [
-            _as_it_is if node.definition.elementwise or name != "indices" else download
-            for name in _names(node)
-        ]
-    elif node.type in FORMS:
-        on_gpu = kernel_of(_with_kernel(node, FORMS[node.type] or node.definition.kernel), host)
-        moves = [upload if is_data else download for is_data in _which_are_data(node)]
-    else:
+    if not is_traced(node) and node.type not in FORMS:
         return on_host
-    return _choosing(node, on_host, on_gpu, moves)
+    kernel = _traced_kernel(node) if is_traced(node) else FORMS[node.type] or node.definition.kernel
+    on_gpu = kernel_of(dataclasses.replace(node, definition=_replacing(node.definition, kernel)), host)
+    return _choosing(node, on_host, on_gpu)
 
 
-def _choosing(node: Node, on_host: BoundKernel, on_gpu: BoundKernel, moves: list[Any]) -> BoundKernel:
+def _choosing(node: Node, on_host: BoundKernel, on_gpu: BoundKernel) -> BoundKernel:
+    """Empty arrays are left to NumPy, since the two libraries differ most over those."""
+    moves = _moves(node)
     kept = [
         dtype.is_ref or dtype is dtypes.resource
         for dtype in node.definition.signature.input_dtypes(node.attrs)
@@ -183,20 +177,25 @@ def _names(node: Node) -> list[str]:
     return [arg.name for arg in node.definition.signature.inputs for _ in range(arg.count(node.attrs))]
 
 
-def _which_are_data(node: Node) -> Iterator[bool]:
-    for arg in node.definition.signature.inputs:
-        is_data = arg.type_attr in _DATA_TYPES and node.type not in formulas.DISTRIBUTIONS
-        yield from [is_data or arg.name == _DATA_INPUTS.get(node.type)] * arg.count(node.attrs)
+def _moves(node: Node) -> list[Callable[[Any], Any]]:
+    """What takes each input to where the node's GPU kernel wants it."""
+    inputs = [arg for arg in node.definition.signature.inputs for _ in range(arg.count(node.attrs))]
+    if is_traced(node):  # A launch uploads what it needs.
+        return [download if arg.name == "indices" else _as_it_is for arg in inputs]
+    return [upload if _is_data(node.type, arg) else download for arg in inputs]
+
+
+def _is_data(op_type: str, arg: Arg) -> bool:
+    """Whether an input is something to compute with, and not a shape, an axis or an index."""
+    if op_type in formulas.DISTRIBUTIONS or arg.name == "flow_in":
+        return False
+    return arg.type_attr in _DATA_TYPES or arg.dtype in (dtypes.float32, dtypes.bool)
 
 
 def _replacing(definition: OpDef, kernel: Callable[..., Any]) -> OpDef:
     replacement = copy.copy(definition)
     replacement.kernel = kernel
     return replacement
-
-
-def _with_kernel(node: Node, kernel: Callable[..., Any]) -> Node:
-    return dataclasses.replace(node, definition=_replacing(node.definition, kernel))
 
 
 def _traced_kernel(node: Node) -> Callable[..., Any]:

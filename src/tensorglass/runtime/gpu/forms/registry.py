@@ -21,7 +21,7 @@ def as_written(names: str) -> None:
 
 
 def replaces(*names: str) -> Callable[[Kernel], Kernel]:
-    """Decorates a kernel for CuPy's arrays. Its data is on the GPU; shapes, axes and indices are on the host."""
+    """Decorates a kernel whose data is on the GPU, and whose shapes, axes and indices are on the host."""
 
     def register(form: Kernel) -> Kernel:
         FORMS.update(dict.fromkeys(names, form))

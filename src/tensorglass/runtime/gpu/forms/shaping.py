@@ -13,7 +13,7 @@ from tensorglass.runtime.gpu.arrays import fused, upload
 from tensorglass.runtime.gpu.driver import cupy
 from tensorglass.runtime.gpu.forms.registry import as_written, decline_unless, replaces
 
-as_written("Reshape ExpandDims Squeeze Transpose ConjugateTranspose BroadcastTo ReverseV2 Reverse")
+as_written("Reshape ExpandDims Squeeze Transpose ConjugateTranspose BroadcastTo SpaceToDepth DepthToSpace")
 as_written("Concat ConcatV2 Split SplitV Unpack Slice StridedSlice Gather GatherV2 GatherNd")
 
 
@@ -45,6 +45,12 @@ def tile(input: Array, multiples: np.ndarray) -> Array:
     pairs = list(zip(counts, input.shape))
     tiles = np.broadcast_to(input[(None, slice(None)) * input.ndim], [n for pair in pairs for n in pair])
     return tiles.copy().reshape([count * size for count, size in pairs])
+
+
+@replaces("ReverseV2")
+def reverse(tensor: Array, axis: np.ndarray) -> Array:
+    """CuPy's `flip` takes a tuple of axes, but not a list."""
+    return np.flip(tensor, tuple(shaping.vector(axis, "axis"))) if tensor.ndim else tensor
 
 
 @replaces("Pad", "PadV2")

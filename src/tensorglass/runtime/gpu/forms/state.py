@@ -33,7 +33,7 @@ def resource_gather(resource: Cell, indices: np.ndarray, *, batch_dims: int, dty
 def _scattering(op: OpDef) -> None:
     @replaces(op.name, f"Resource{op.name}")
     def form(variable: Cell | Array, indices: np.ndarray, updates: Array) -> None:
-        """Single elements go as rows of one: the kernel would use `ufunc.at`, which CuPy has for few ufuncs."""
+        """Single elements go as rows of one: the kernel would use `ufunc.at`, which CuPy mostly lacks."""
         if isinstance(variable, Cell):
             with variable.lock:
                 return form(storage.array_in(variable, updates.dtype), indices, updates)

@@ -144,6 +144,27 @@ def depthwise_to_input(input_sizes: np.ndarray, filter: Array, grad: Array, *, c
     return window.in_format(result)
 
 
+def _neighbourhood_sums(x: Array, radius: int) -> Array:
+    decline_unless(x.ndim == 4 and radius >= 0)
+    channels = cupy().arange(x.shape[3])
+    band = (np.abs(channels[:, None] - channels) <= radius).astype(x.dtype)
+    return (x.reshape(-1, len(band)) @ band).reshape(x.shape)
+
+
+@replaces("LRN")
+def local_response(x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
+    return x * (bias + alpha * _neighbourhood_sums(np.square(x), depth_radius)) ** -beta
+
+
+@replaces("LRNGrad")
+def local_response_grad(
+    grad: Array, x: Array, y: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Array:
+    decline_unless(grad.shape == x.shape == y.shape)
+    norm = bias + alpha * _neighbourhood_sums(np.square(x), depth_radius)
+    return grad * norm**-beta - 2 * alpha * beta * x * _neighbourhood_sums(grad * y / norm, depth_radius)
+
+
 @replaces("MaxPool", "MaxPool3D")
 def max_pool(input: Array, *, context: Context) -> Array:
     return max_pooling.maxima(_window(context, input.shape), input)
