@@ -120,7 +120,14 @@ class Interpreter:
             for slot, value in zip(outputs, kernel(*[values[slot] for slot in inputs])):
                 values[slot] = value
 
-        return call
+        # Most nodes are of the following kinds, and for small arrays the loops above take as long as NumPy.
+        def unary(values: Values) -> None:
+            (values[outputs[0]],) = kernel(values[inputs[0]])
+
+        def binary(values: Values) -> None:
+            (values[outputs[0]],) = kernel(values[inputs[0]], values[inputs[1]])
+
+        return {(1, 1): unary, (2, 1): binary}.get((len(inputs), len(outputs)), call)
 
     def _guarded(self, node: Node) -> Callable[[Values], None]:
         """The instruction of a node that is skipped, and passes DEAD on, when an input is DEAD."""

@@ -57,7 +57,10 @@ def _where(select: Any, condition: TensorLike, x: TensorLike, y: TensorLike, nam
 @op(T=(NUMBERS | Types(dtypes.bool)).defaulting(dtypes.bool), outputs="index", renamed={"input": "condition"})
 def Where(input: Array[T]) -> Array[int64]:
     """The coordinates of the elements that are not zero, one a row."""
-    return np.argwhere(input)
+    if input.ndim < 2:
+        return np.argwhere(input)
+    # `argwhere` is many times slower on several axes than on one.
+    return np.stack(np.unravel_index(np.flatnonzero(input), input.shape), 1)
 
 
 @Where.shape_rule
@@ -79,7 +82,7 @@ def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _distinct_shapes(x: Tensor, axis: Tensor | None = None, *, op: Operation) -> list[Dims]:
     if axis is None or axis.dims == (0,):
-        shapes = [(None,), dims.with_rank(x.dims, 1), (None,)]
+        shapes: list[Dims] = [(None,), dims.with_rank(x.dims, 1), (None,)]
     else:
         shapes = [dims.unknown(dims.rank(x.dims)), (None,), (None,)]
     return shapes[: len(op.outputs)]
@@ -89,7 +92,7 @@ def _distinct_shapes(x: Tensor, axis: Tensor | None = None, *, op: Operation) ->
 def UniqueWithCounts(
     x: Array[T], *, out_idx: DType = dtypes.int32
 ) -> tuple[Array[T], Array[out_idx], Array[out_idx]]:
-    """The distinct values in the order of their appearance, each element's place among them, and their counts."""
+    """The distinct values in order of appearance, each element's place among them, and their counts."""
     dims.with_rank(x.shape, 1)
     first, which, counts = _distinct(x)
     return x[first], which, counts

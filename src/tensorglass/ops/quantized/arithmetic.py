@@ -4,6 +4,7 @@ One level more or less changes every later layer of a network, so each step here
 in the same precision as in TensorFlow.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -25,22 +26,38 @@ ROUNDINGS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+class Levels(NamedTuple):
+    """What `np.iinfo` says of an integer type, which is too slow to ask at every step."""
+
+    dtype: np.dtype
+    bits: int
+    min: int
+    max: int
+
+    @staticmethod
+    @functools.cache
+    def of(dtype: np.dtype) -> "Levels":
+        info = np.iinfo(dtype)
+        return Levels(info.dtype, info.bits, info.min, info.max)
+
+
 class Grid(NamedTuple):
     """The levels of an integer type, spread evenly from `low` to `high` and shifted so that one is zero."""
 
-    levels: np.iinfo
+    levels: Levels
     low: np.float32
     high: np.float32
 
     @classmethod
     def of(cls, dtype: np.dtype, low: Any, high: Any) -> "Grid":
-        require(np.size(low) == np.size(high) == 1, "each end of a range must be one number")
-        return cls(np.iinfo(dtype), np.float32(np.ravel(low)[0]), np.float32(np.ravel(high)[0]))
+        low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
+        require(low.size == high.size == 1, "each end of a range must be one number")
+        return cls(Levels.of(dtype), low.flat[0], high.flat[0])
 
     @classmethod
     def of_product(cls, dtype: np.dtype, a: "Grid", b: "Grid") -> "Grid":
         """The grid on which the product of two distances from zero, in levels, is itself a level."""
-        levels, step = np.iinfo(dtype), a.step * b.step
+        levels, step = Levels.of(dtype), a.step * b.step
         return cls(levels, step * np.float32(levels.min), step * np.float32(levels.max))
 
     @property
@@ -88,7 +105,7 @@ class Grid(NamedTuple):
         highest = self.levels.max
         if self.levels.bits == 32 and levels.dtype == np.float32:  # which would round that up, to overflow
             highest -= 127
-        return np.clip(levels, self.levels.min, highest).astype(self.levels.dtype)
+        return np.minimum(np.maximum(levels, self.levels.min), highest).astype(self.levels.dtype)
 
     def recode(self, levels: np.ndarray, onto: "Grid") -> np.ndarray:
         """The same numbers on another grid. From 32 bits to 8, the arithmetic has 16 binary places."""

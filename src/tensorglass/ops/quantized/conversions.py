@@ -36,8 +36,8 @@ def QuantizeV2(
     require(round_mode == "HALF_AWAY_FROM_ZERO" or mode == "SCALED", f"{round_mode} needs the mode SCALED")
     levels, low, high = Grid.of(T.numpy, min_range, max_range)
     require(low <= high, f"the range from {low} to {high} is backwards")
-    narrowest = np.abs([np.float32(1), low, high]).max() / 100
-    low = np.minimum(low, 0)
+    narrowest = max(np.float32(1), abs(low), abs(high)) / 100
+    low = min(low, np.float32(0))
     grid = Grid(levels, low, np.float32(max(high, low + narrowest, 0)))
     if mode == "MIN_FIRST":
         return grid.encode(input), grid.low, grid.high

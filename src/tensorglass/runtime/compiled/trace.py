@@ -112,7 +112,7 @@ class Trace(dict[int, Any]):
         return self.inputs[slot]
 
     def changing(self, slot: int) -> Any:
-        """The stand-in for a slot that the code itself will change, so that no question may be asked of it."""
+        """The stand-in for a slot that the code itself will change, so no question may be asked of it."""
         if type(value := self[slot]) is View:
             self._recipes.pop(value, None)
         return value
