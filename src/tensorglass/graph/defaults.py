@@ -22,6 +22,7 @@ class _Stacks(threading.local):
 
 
 class _Process:
+    has_background = False  # until Keras makes such a graph, eager calls need not look for its tensors
     graph: Graph | None = None  # the default wherever no `as_default` block is open
     eager = False
     config: Any = None  # what `tf.config` has set, for sessions that are given no ConfigProto
@@ -79,6 +80,18 @@ def graph_of(values: Iterable[Any]) -> Graph:
     return default
 
 
+def background_of(values: Iterable[Any]) -> Graph | None:
+    """In eager execution, an op on one of Keras's symbolic tensors goes to that tensor's graph."""
+    for value in values if process.has_background else ():
+        if type(value) is list or type(value) is tuple:
+            graph = background_of(value)
+        else:
+            graph = getattr(value, "graph", None)
+        if graph is not None and graph.building_function:
+            return graph
+    return None
+
+
 class name_scope:
     """A `with` block that prefixes the names of new ops, in the graph that `values` belong to.
 
@@ -95,11 +108,13 @@ class name_scope:
 
     def __enter__(self) -> str:
         default = get_default_graph()
-        if executing_eagerly():  # nothing has to be unique there: only variables take these names
+        is_eager = executing_eagerly()
+        background = background_of(self._values) if is_eager and type(self._values) is list else None
+        if is_eager and not background:  # nothing has to be unique there: only variables take these names
             graph, name, outer = default, self.name or "", default.scopes.name
             scope = name.rstrip("/") if name[-1:] in ("", "/") or not outer else f"{outer}/{name}"
         else:
-            graph = default if self._values is None else graph_of(self._values)
+            graph = background or (default if self._values is None else graph_of(self._values))
             scope = graph.claim_scope(self.name)
         self._graph, self._outer, self._switched = graph, graph.scopes.name, graph is not default
         if self._switched:

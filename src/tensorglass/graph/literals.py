@@ -25,6 +25,7 @@ _ACCEPTED_KINDS = {
     "h": "",
 }
 _INT32 = np.iinfo(np.int32)
+_cast = np.errstate(all="ignore")(np.ndarray.astype)
 
 
 @dataclasses.dataclass(eq=False)
@@ -72,6 +73,8 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
     """A new array for `value`, and its dtype. Python's ints and floats default to 32 bits."""
     if type(value) is float and (dtype is None or dtype is dtypes.float32) and abs(value) < 1e38:
         return np.array(value, np.float32), dtypes.float32
+    if type(value) is int and (dtype is None or dtype is dtypes.int32) and abs(value) < 2**31:
+        return np.array(value, np.int32), dtypes.int32
     is_array = hasattr(value, "__array__")
     array = np.asarray(value, object if dtype is dtypes.string and not is_array else None)
     if array.dtype.kind == "O" and array.size:
@@ -85,8 +88,7 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
         raise TypeError(f"{dtype.name} was expected, not {_abridged(value)} of type {found.name}")
     if dtype.kind == "s":
         return string_array(value), dtype
-    with np.errstate(all="ignore"):
-        return array.astype(dtype.numpy, order="C"), dtype.base_dtype
+    return _cast(array, dtype.numpy, order="C"), dtype.base_dtype
 
 
 def _narrowed(array: np.ndarray, found: DType) -> DType:

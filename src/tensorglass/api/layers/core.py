@@ -9,6 +9,7 @@ from tensorglass.api.layers.weighted import ConfiguredLayer
 from tensorglass.graph import dims
 from tensorglass.graph.composite import SparseTensor
 from tensorglass.graph.conversion import convert_to_tensor
+from tensorglass.graph.shapes import TensorShape
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops import core
 from tensorglass.ops.array import shaping
@@ -48,6 +49,9 @@ class Dense(ConfiguredLayer):
         self.kernel = self._weight("kernel", [size, self.units])
         self._add_bias(self.units)
         self.built = True
+
+    def compute_output_shape(self, input_shape: Any) -> TensorShape:
+        return TensorShape(input_shape).with_rank_at_least(2)[:-1].concatenate([self.units])
 
     def call(self, inputs: Any) -> Tensor:
         if isinstance(inputs, SparseTensor):

@@ -45,6 +45,7 @@ class BackgroundGraph(Graph):
 
     def __init__(self) -> None:
         super().__init__()
+        defaults.process.has_background = True
         self.session = Session(graph=self)
         self.stand_ins: dict[Tensor, Tensor] = {}  # by the eager tensor that each stands for
 

@@ -144,6 +144,10 @@ def getitem(tensor: Tensor, key: Any, var: Any = None) -> Tensor:
     entries = [_entry(item) for item in (key if isinstance(key, (list, tuple)) else [key])]
     masks = [sum(1 << i for i, entry in enumerate(entries) if mask in entry[3]) for mask in Masks._fields]
     with defaults.name_scope(None, "strided_slice", [tensor]) as scope:
+        if entries and var is None and defaults.executing_eagerly():
+            *literals, _ = zip(*entries)
+            if all(type(one) is int and abs(one) < 2**31 for part in literals for one in part):
+                return StridedSlice(tensor, *literals, *masks)  # dispatch keeps their tensors
         if entries:
             bounds = [joining.stack([entry[part] for entry in entries]) for part in range(3)]
         else:
