@@ -134,6 +134,14 @@ def alternates(tf):
     )
 
 
+def evaluates_in_memory(tf):
+    estimator = _estimator(tf)
+    hook = tf.estimator.experimental.InMemoryEvaluatorHook(estimator, _data(tf), every_n_iter=2)
+    estimator.train(_data(tf), [hook])
+    events = tf.train.summary_iterator(tf.gfile.Glob(estimator.eval_dir() + "/events*")[0])
+    return [[one.step, v.tag, np.float32(v.simple_value)] for one in events for v in one.summary.value]
+
+
 def stops_early(tf):
     folder, hooks = tempfile.mkdtemp(), tf.estimator.experimental
     with tf.summary.FileWriter(folder) as writer:

@@ -94,7 +94,7 @@ def small_names(tf):
     nest, structure = tf.contrib.framework.nest, {"a": (1, 2), "b": 3}
     return (
         tf.ones([2])[tf.newaxis],
-        tf.contrib.eager.Variable([1.0], name="v").assign_add([2.0]),
+        tf.contrib.eager.Variable([1], True, None, True, None, "v", tf.float64).assign_add([2.0]),
         nest.is_sequence(structure),
         nest.map_structure_with_paths(lambda path, x, y: path + str(x + y), structure, structure),
         nest.map_structure_with_tuple_paths(lambda path, x: list(path), structure),
