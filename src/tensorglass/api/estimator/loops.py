@@ -99,6 +99,9 @@ def evaluate(
     """Updates the metrics with some batches, or all, and returns them with the mean loss and the step."""
     if reserved := spec.eval_metric_ops.keys() & {"loss", "global_step"}:
         raise ValueError(f"a metric cannot be called {min(reserved)!r}, which the estimator reports itself")
+    local = defaults.get_collection_ref(GraphKeys.LOCAL_VARIABLES)
+    for metric in spec.eval_metric_ops.values():  # a Keras metric's variables are in no collection
+        local += [variable for variable in getattr(metric, "variables", ()) if variable not in local]
     pairs = {
         key: metric if isinstance(metric, tuple) else (metric.result(), metric.updates)
         for key, metric in sorted({**spec.eval_metric_ops, "loss": mean(spec.loss)}.items())
