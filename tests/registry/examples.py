@@ -14,10 +14,13 @@ MOMENTS = IMAGE.mean((0, 1, 2)), IMAGE.var((0, 1, 2))
 
 # The op's name, and then the arguments of its function.
 CALLS = [
+    ("ApproximateEqual", M, M + M[0] * 1e-5),
     ("BatchNormWithGlobalNormalization", IMAGE, V, POSITIVE, V, V, 0.001, True),
     ("BatchToSpace", ramp(4, 2, 2, 1), EDGES, 2),
     ("BiasAddV1", IMAGE, V),
+    ("BlockLSTM", 2, ramp(2, 3, 1), ramp(3, 2), ramp(3, 2), ramp(3, 8), V, V, V, ramp(8), 1.0, -1.0, True),
     ("BroadcastTo", ramp(2, 1), [2, 2, 3]),
+    ("ClipByValue", M, -0.5, 0.5),
     ("Concat", 1, [M, M[:, :1]]),
     ("ConjugateTranspose", M + 1j * M.T, [1, 0]),
     ("DepthToSpace", ramp(1, 1, 2, 4), 2),
@@ -44,6 +47,8 @@ CALLS = [
     ("Ndtri", [0.1, 0.7]),
     ("NthElement", M, 1),
     ("Polygamma", 2.0, POSITIVE),
+    ("PopulationCount", [0, 7, -1]),
+    ("RandomGammaGrad", POSITIVE, POSITIVE[::-1]),
     ("Reverse", M, [False, True]),
     ("ScaleAndTranslate", IMAGE, [3, 5], [0.8, 1.3], [0.2, 0.0]),
     ("ScatterNdNonAliasingAdd", M, [[2], [2]], M[:2]),

@@ -1,4 +1,4 @@
-"""Records TensorFlow 1.15's definitions of the ops that tensorglass defines. Run it with that TensorFlow's Python."""
+"""Records TensorFlow 1.15's definitions of the ops that tensorglass has. Run it with that TensorFlow."""
 
 import json
 import re
@@ -37,7 +37,7 @@ def plain_item(item, field):
 
 def definition(op):
     """The inputs, the outputs, each attr's kind, and the defaults."""
-    attrs = " ".join("{}:{}".format(attr.name, attr.type) for attr in op.attr)
+    attrs = " ".join(f"{attr.name}:{attr.type}" for attr in op.attr)
     values = {attr.name: attr.default_value for attr in op.attr if attr.HasField("default_value")}
     defaults = {name: plain(value, value.WhichOneof("value")) for name, value in values.items()}
     return [" ".join(map(argument, op.input_arg)), " ".join(map(argument, op.output_arg)), attrs, defaults]

@@ -1,6 +1,6 @@
 """Real calls of every op, to check the registry with: a node's attrs, and the values that reached it.
 
-They are harvested from the graphs of the oracle cases, and from `examples.py` for ops that those do not reach.
+They come from the graphs of the oracle cases, and from `examples.py` for ops that those do not reach.
 """
 
 import collections
@@ -15,6 +15,10 @@ import tensorglass as tf
 from oracle import observe
 from tensorglass.graph import binding, registry
 from tensorglass.graph.state import Context, Host
+
+# The oracle's areas that are about ops. The others build large graphs from the same ones.
+AREAS = """arrays autodiff core images linalg math_ops nn nn_windows parsing quantized random raw_ops
+    sequence_losses signals sparse strings"""
 
 MOST_PER_OP = 6
 MOST_ELEMENTS = 2000
@@ -72,7 +76,7 @@ def pure_ops():
 
 
 def evaluate(graph, values=None):
-    """Runs each node that can run, in the order of building. Returns the tensors' values, and the nodes that ran."""
+    """Runs each node that can run, in the order of building. Returns the values, and the nodes that ran."""
     values, host, ran = dict(values or {}), Host(), []
     for op in graph.get_operations():
         if (op.type in SOURCES or is_pure(op.definition)) and all(tensor in values for tensor in op.inputs):
@@ -92,13 +96,10 @@ def _graphs():
     with tf.Graph().as_default() as graph:
         examples.build()
     yield graph
-    for area in observe.areas():
-        module, cases = observe.load(area)
-        for case in () if getattr(module, "EAGER", False) else cases.values():
-            with (
-                tf.Graph().as_default() as graph,
-                contextlib.suppress(Exception),
-            ):  # the oracle tests report it
+    for area in AREAS.split():
+        for case in observe.load(area)[1].values():
+            # The oracle's own tests report a case that fails.
+            with tf.Graph().as_default() as graph, contextlib.suppress(Exception):
                 case(tf)
             yield graph
 

@@ -1,4 +1,4 @@
-"""Every pure op that has a compiled form, in a session that compiles, against its reference kernel."""
+"""Every op that has a compiled form, in a session that compiles, against its reference kernel."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,12 @@ from registry import samples
 import tensorglass as tf
 from tensorglass.graph import registry
 from tensorglass.jit.tuned.registry import all_tuned
+from tensorglass.runtime.compiled.elementwise import formula_op
 
 COMPILED = [name for name in samples.pure_ops() if registry.OPS[name].elementwise or name in all_tuned()]
+UPDATES = [
+    name for name, op in registry.all_ops().items() if "Apply" in name and op.writes and formula_op(op)
+]
 
 
 @pytest.mark.parametrize("name", COMPILED)
@@ -30,3 +34,33 @@ def test_compiled_form_agrees_with_the_reference(name, monkeypatch):
             samples.assert_agree(np.asarray(got, want.dtype), want)
         for tensor, x in zip(inputs, sample.inputs):
             np.testing.assert_array_equal(feeds.get(tensor, x), x)
+
+
+def updated_state(definition):
+    """Each input after two steps of an optimizer's op, from seeded values."""
+    random, state, inputs = np.random.default_rng(0), [], []
+    with tf.Graph().as_default(), tf.Session() as session:
+        for arg in definition.signature.inputs:
+            is_resource = arg.dtype is tf.resource
+            value = random.uniform(0.1, 0.9, () if arg.form == "Scalar" else (3, 7)).astype(np.float32)
+            state.append(tf.Variable(-value if arg.name == "lr_power" else value, use_resource=is_resource))
+            inputs.append(state[-1].handle if is_resource else state[-1])
+        step = tf.group(definition(*inputs))
+        session.run(tf.global_variables_initializer())
+        before = session.run(state)
+        session.run(step)
+        session.run(step)
+        after = session.run(state)
+    for arg, old, new in zip(definition.signature.inputs, before, after):
+        assert np.array_equal(old, new) != (arg.is_ref or arg.dtype is tf.resource), arg.name
+    return after
+
+
+@pytest.mark.parametrize("name", UPDATES)
+def test_compiled_update_agrees_with_the_reference_and_writes_only_its_variables(name, monkeypatch):
+    results = []
+    for mode in ("always", "off"):
+        monkeypatch.setenv("TENSORGLASS_JIT", mode)
+        results.append(updated_state(registry.OPS[name]))
+    for got, want in zip(*results):
+        samples.assert_agree(got, want)

@@ -1,4 +1,4 @@
-"""Every gradient of a pure op against finite differences, along a random direction, in float64 if the op has it."""
+"""Every gradient of a pure op against finite differences, along a random direction, in float64 if it can."""
 
 import re
 

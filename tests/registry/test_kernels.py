@@ -7,6 +7,8 @@ from registry import samples
 import tensorglass as tf
 from tensorglass.graph import dims, errors
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 # What is known of an input while the graph is built.
 KNOWLEDGE = {
     "values": lambda x, dtype: tf.constant(x, dtype),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,9 +11,9 @@ from tensorglass.graph.composite import CompositeTensor, IndexedSlices, convert_
 from tensorglass.graph.dims import Dims
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.literals import Constant
-from tensorglass.graph.notation import Array, Arrays, RefCell, T, dtype
+from tensorglass.graph.notation import Array, Arrays, RefCell, T, dtype, float64
 from tensorglass.graph.operation import Operation
-from tensorglass.graph.registry import not_differentiable, op, same_shape
+from tensorglass.graph.registry import not_differentiable, op, same_shape, scalar_shape
 from tensorglass.graph.state import Context
 from tensorglass.graph.tensor import Tensor, TensorLike
 
@@ -142,6 +143,15 @@ def PreventGradient(input: Array[T], *, message: str = "") -> Array[T]:
 @PreventGradient.gradient
 def _refuse_gradient(op: Operation, grad: Tensor) -> Tensor:
     raise LookupError(f"there is no gradient here: {op.attrs['message']}")
+
+
+@op(outputs="ts", shape=scalar_shape, stateful=True)
+def Timestamp() -> Array[float64]:
+    """The time at which it runs, in seconds since 1970."""
+    return time.time()
+
+
+timestamp = Timestamp.function
 
 
 @op()

@@ -82,7 +82,10 @@ def cross_entropy_on_another_axis(tf):
 def sparse_cross_entropy(tf):
     x = _input(tf, 2, 3)
     loss = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=[2, 0], logits=x)
-    bad = lambda: tf.nn.sparse_softmax_cross_entropy_with_logits(labels=[-1, 0], logits=x)
+
+    def bad():
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels=[-1, 0], logits=x)
+
     return _orders(tf, loss, [x], 1), bad
 
 

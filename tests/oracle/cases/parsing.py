@@ -45,7 +45,8 @@ def examples(tf):
 
 @values_only
 def sparse_features_and_json(tf):
-    text = '{"features": {"feature": {"at": {"int64List": {"value": [3, 1]}}, "v": {"floatList": {"value": [1, 2]}}}}}'
+    text = '{"features": {"feature": {"at": {"int64List": {"value": [3, 1]}},'
+    text += '"v": {"floatList": {"value": [1, 2]}}}}}'
     return tf.parse_example(tf.decode_json_example([text]), {"s": tf.SparseFeature("at", "v", tf.float32, 5)})
 
 

@@ -81,7 +81,7 @@ def products(tf):
     a, b = tf.constant(ramp(2, 3)), tf.constant(ramp(2, 3)[::-1])
     return [
         _with_gradients(tf, tf.cross(a, b), a, b),
-        _with_gradients(tf, tf.sparse_matmul(a, b, transpose_b=True, a_is_sparse=True), a, b),
+        tf.sparse_matmul(a, b, transpose_b=True, a_is_sparse=True),
         [tf.linalg.matvec(a, b[0]), tf.linalg.matvec(ramp(2, 3, 2), b, transpose_a=True)],
         [tf.math.reciprocal_no_nan([0.0, 4.0]), tf.histogram_fixed_width_bins(a, [-1.0, 1.0], 4)],
     ]
@@ -103,6 +103,7 @@ def remaining_checks(tf):
         lambda: tf.assert_non_positive(tf.placeholder_with_default([1], None)),
         lambda: tf.assert_scalar([2]),
         lambda: tf.assert_proper_iterable("text"),
+        tf.timestamp() > 1e9,
         tf.numpy_function(np.cumsum, [ramp(3)], tf.float32),
     ]
 

@@ -47,7 +47,11 @@ def rearranging(tf):
     a = _matrix(tf)
     return [
         [tf.sparse_retain(a, [True, False, True]), tf.sparse_reshape(a, [2, -1]), tf.sparse_reorder(a)],
-        [tf.sparse_fill_empty_rows(a, 9.0), tf.sparse_slice(a, [0, 1], [2, 9]), tf.sparse_transpose(a)],
+        [
+            tf.sparse_fill_empty_rows(a, 9.0),
+            tf.sparse_slice(a, [0, 1], [2, 9]),
+            tf.sparse_transpose(a, [1, 0]),
+        ],
         [tf.sparse_concat(1, [a, a]), tf.sparse_split(sp_input=a, num_split=2, axis=0)],
         tf.sparse_merge(_matrix(tf, [3, 1, 0]), a, 5),
         lambda: tf.sparse_reshape(a, [5]),

@@ -64,8 +64,8 @@ def editing(tf):
 def patterns(tf):
     text = tf.constant(["Hello, wörld!\n", "aXb [1]", ""])
     changes = [
-        (r"\pP", ""), (r"[[:upper:]\d]", "_"), (r"(l+)(o?)", r"\2\1"), ("l*", "-"), ("!$", "?"), (r"\w+", r"<\0>"),
-        (r"[^\p{L} ]", "."), (r"\Q[1]\E", "one"), (".", "x"),
+        (r"\pP", ""), (r"[[:upper:]\d]", "_"), (r"(l+)(o?)", r"\2\1"), ("l*", "-"), ("!$", "?"),
+        (r"\w+", r"<\0>"), (r"[^\p{L} ]", "."), (r"\Q[1]\E", "one"), (".", "x"),
     ]  # fmt: skip
     return [
         [tf.regex_replace(text, *change) for change in changes],

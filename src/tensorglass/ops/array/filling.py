@@ -71,7 +71,7 @@ def _is_small(shape: TensorLike) -> bool:
         return False
     # If some sizes are tensors, 1.15 leaves this product and comparison in the graph, where they shift seeds.
     with contextlib.suppress(TypeError, ValueError):
-        return bool(len(shape) == 0 or functools.reduce(operator.mul, shape) < _LARGE)
+        return bool(not list(shape) or functools.reduce(operator.mul, shape) < _LARGE)
     return False
 
 
@@ -158,7 +158,7 @@ def range(
     dtype: Any = None,
     name: str | None = "range",
 ) -> Tensor:
-    """Numbers `delta` apart, from `start` up to but not including `limit`. Given one number, from 0 up to it."""
+    """Numbers `delta` apart, from `start` to just below `limit`. Given one number, from 0 up to it."""
     if limit is None:
         start, limit = 0, start
     with defaults.name_scope(name, "Range", [start, limit, delta]) as scope:
@@ -177,7 +177,7 @@ def Range(start: Array[Tidx], limit: Array[Tidx], delta: Array[Tidx]) -> Array[T
     """Numbers `delta` apart. Floats are a running sum, with its rounding errors."""
     count = _range_length(start, limit, delta)
     if start.dtype.kind == "i":
-        return np.arange(start.item(), limit.item(), delta.item(), start.dtype)
+        return np.arange(start.item(), limit.item(), delta.item(), dtype=start.dtype)
     steps = np.full(count, delta.reshape(()))
     steps[:1] = start
     return np.cumsum(steps, dtype=steps.dtype)

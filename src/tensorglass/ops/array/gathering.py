@@ -129,7 +129,7 @@ def Gather(
 
 @Gather.shape_rule
 def _gathered_rows_shape(params: Tensor, indices: Tensor) -> Dims:
-    return dims.concatenate(indices.dims, dims.at_least(params.dims, 1) and params.dims[1:])
+    return dims.concatenate(indices.dims, (shape := dims.at_least(params.dims, 1)) and shape[1:])
 
 
 @Gather.gradient
@@ -177,7 +177,7 @@ def _batch_gather_gradient(op: Operation, grad: Tensor, shape: Tensor) -> Tensor
 def boolean_mask(
     tensor: TensorLike, mask: TensorLike, name: str | None = "boolean_mask", axis: Any = None
 ) -> Tensor:
-    """The slices of `tensor` where `mask` is true. The mask covers some axes, from `axis` on, which become one."""
+    """The slices of `tensor` where `mask` is true. The axes that it covers, from `axis` on, become one."""
     with defaults.name_scope(name, "boolean_mask", [tensor, mask]):
         tensor, mask = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
         if not mask.dims:
@@ -223,7 +223,7 @@ def gather_nd(
 
 
 def flat_rows(shape: Sizes, indices: np.ndarray) -> np.ndarray:
-    """For kernels: the coordinates along the last axis of `indices`, as row numbers once those axes are one."""
+    """For kernels: the coordinates on the last axis of `indices`, as rows once those axes are one."""
     covered = shape[: indices.shape[-1]]
     coordinates = indices.reshape(math.prod(indices.shape[:-1]), len(covered))
     if not covered or not coordinates.size:

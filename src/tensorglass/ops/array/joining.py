@@ -86,8 +86,12 @@ def _concatenated_shape(values: list[Tensor], axis: Tensor) -> Dims:
     if known is None:
         return dims.unknown(rank)
     along = dims.axis(known, rank)
-    rest = functools.reduce(dims.merge, [_with_size(shape, along, None) for shape in shapes])
-    return _with_size(rest, along, dims.total(tuple([shape[along] for shape in shapes])))
+    others: list[Dims] = [_with_size(shape, along, None) for shape in shapes]
+    return _with_size(
+        dims.with_rank(functools.reduce(dims.merge, others), len(shapes[0])),
+        along,
+        dims.total(tuple([shape[along] for shape in shapes])),
+    )
 
 
 @op(variant_of=ConcatV2)
@@ -118,7 +122,8 @@ def _pieces(grad: Any, parts: Sequence[Tensor], axis: Tensor) -> list[Any]:
     if isinstance(grad, IndexedSlices):
         return _sparse_pieces(grad, parts, axis)
     if defaults.executing_eagerly():
-        return split(grad, [part.shape.as_list()[int(axis)] for part in parts], int(axis))
+        along: int = np.asarray(axis).item()
+        return split(grad, [part.shape.as_list()[along] for part in parts], along)
     if axis.op.type == "Const" and axis.op._control_flow_context is not grad.op._control_flow_context:
         axis = constant(constant_value(axis), axis.dtype)  # so that a loop need not save it for each pass
     axis = casts.cast(axis, dtypes.int32) % shaping.rank(parts[0])
@@ -462,7 +467,7 @@ def _tile_gradient(op: Operation, grad: Any) -> tuple[Tensor, None]:
 def repeat(
     input: TensorLike, repeats: TensorLike, axis: int | None = None, name: str | None = None
 ) -> Tensor:
-    """Repeat each slice along an axis, all equally often or each by its own count. Without an axis, flatten first."""
+    """Repeat the slices along an axis, by one count or by one for each. With no axis, flatten first."""
     with defaults.name_scope(name, "Repeat", [input, repeats]):
         input = convert_to_tensor(input, name="input")
         if axis is None or input.dims == ():

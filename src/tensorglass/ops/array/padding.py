@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -66,8 +66,8 @@ def _padded_shape(input: Tensor, paddings: Tensor, *others: Tensor, op: Operatio
 @op(Tpaddings=INDEX, shape=_padded_shape)
 def PadV2(input: Array[T], paddings: Array[Tpaddings], constant_values: Scalar[T]) -> Array[T]:
     """Its input, surrounded by one value."""
-    result = np.full(_grown(input.shape, paddings), constant_values)
-    inside = [slice(before, before + n) for n, (before, _) in zip(input.shape, paddings.tolist())]
+    result: Any = np.full(_grown(input.shape, paddings), constant_values)
+    inside: list[Any] = [slice(before, before + n) for n, (before, _) in zip(input.shape, paddings.tolist())]
     result[(*inside, ...)] = input
     return result
 

@@ -111,7 +111,6 @@ def numpy_key(
 @functools.lru_cache(maxsize=4096)
 def _key(shape: Sizes, begin: Sizes, end: Sizes, strides: Sizes, masks: Masks) -> tuple[Any, ...]:
     """An int or a slice for each axis and None for each new one. The final `...` keeps a scalar an array."""
-    require(masks.ellipsis_mask.bit_count() <= 1, "a slice can have only one ellipsis")
     key: list[Any] = []
     for position, (start, stop, step) in enumerate(zip(begin, end, strides)):
         open_start, open_stop, is_ellipsis, is_new, is_index = (mask >> position & 1 for mask in masks)
@@ -125,6 +124,7 @@ def _key(shape: Sizes, begin: Sizes, end: Sizes, strides: Sizes, masks: Masks) -
                 if is_index
                 else builtins.slice(None if open_start else start, None if open_stop else stop, step)
             )
+    require(key.count(...) <= 1, "a slice can have only one ellipsis")
     spare = len(shape) - sum(entry is not None and entry is not ... for entry in key)
     require(spare >= 0, f"too many indices for a tensor of rank {len(shape)}")
     gap = key.index(...) if ... in key else len(key)

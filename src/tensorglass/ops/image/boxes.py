@@ -1,4 +1,4 @@
-"""Bounding boxes (top, left, bottom, right, as fractions): drawing them, and cropping at random around them."""
+"""Bounding boxes (top, left, bottom, right, as fractions): drawing them, and random crops around them."""
 
 from __future__ import annotations
 
@@ -21,10 +21,14 @@ from tensorglass.ops.random.sampling import stream_of
 
 _SINGLE = FLOATS.defaulting(dtypes.float32)
 
-# Red, green, blue and alpha, in halves.
-_PALETTE = (
-    np.array([[*map(int, color)] for color in "2202 0022 2002 0202 1012 1102 1002 0012 0222 2022".split()])
-    / 2
+# Ten colours, by their red, green, blue and alpha.
+_PALETTE = np.transpose(
+    [
+        [1, 0, 1, 0, 0.5, 0.5, 0.5, 0, 0, 1],
+        [1, 0, 0, 1, 0, 0.5, 0, 0, 1, 0],
+        [0, 1, 0, 0, 0.5, 0, 0, 0.5, 1, 1],
+        [1] * 10,
+    ]
 )
 
 
@@ -56,7 +60,7 @@ def DrawBoundingBoxesV2(images: Array[T], boxes: Array[float32], colors: Array[f
     require(dims.with_rank(colors.shape, 2)[1] >= channels, "a colour needs a value for each channel")
     colors = colors if colors.size else _PALETTE if channels > 1 else np.ones((1, 1))
     y, x = np.ogrid[:height, :width]
-    for image, corners in zip(canvas, np.trunc(boxes * np.tile(np.float32([height - 1, width - 1]), 2))):
+    for image, corners in zip(canvas, np.trunc(boxes * np.array([height - 1, width - 1] * 2, np.float32))):
         for (top, left, bottom, right), color in zip(corners, itertools.cycle(colors)):
             inside = (top <= y) & (y <= bottom) & (left <= x) & (x <= right)
             image[inside & ((y == top) | (y == bottom) | (x == left) | (x == right))] = color[:channels]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -210,7 +211,7 @@ def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Tensor:
 def AdjustContrastv2(images: Array[T], contrast_factor: Scalar[float32]) -> Array[T]:
     """(images - mean) * contrast_factor + mean, with a mean for each image and channel."""
     dims.at_least(images.shape, 3)
-    mean = widened(images).mean((-3, -2), keepdims=True)
+    mean = widened(images).sum((-3, -2), keepdims=True) / math.prod(images.shape[-3:-1])
     return (images - mean) * contrast_factor + mean
 
 

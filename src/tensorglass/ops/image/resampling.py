@@ -152,8 +152,8 @@ def ResizeNearestNeighbor(
 
 @ResizeNearestNeighbor.gradient
 def _nearest_gradient(op: Operation, grad: Tensor) -> tuple[Tensor, None]:
-    size = op.inputs[0].shape[1:3]
-    size = size if size.is_fully_defined() else shaping.shape(op.inputs[0])[1:3]
+    static = op.inputs[0].shape[1:3]
+    size = static if static.is_fully_defined() else shaping.shape(op.inputs[0])[1:3]
     return ResizeNearestNeighborGrad(grad, size, *_attrs(op)), None
 
 

@@ -49,7 +49,8 @@ def _select(
     """The chosen boxes and their scores. With `sigma`, overlapping boxes fade (Soft-NMS, Bodla, 2017)."""
     require(sigma >= 0, "soft_nms_sigma must not be negative")
     alive = np.where(scores > floor, widened(scores), -np.inf)
-    chosen, final = [], []
+    chosen: list[int] = []
+    final: list[Any] = []
     while len(chosen) < count and alive.size and alive[best := int(alive.argmax())] > floor:
         chosen.append(best)
         final.append(alive[best])

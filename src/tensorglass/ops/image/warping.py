@@ -13,6 +13,7 @@ from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops.image.resampling import apply_matrices, cubic, original_shape, resized_shape
+from tensorglass.ops.math import casts
 
 
 def _lanczos(radius: int) -> Callable[[np.ndarray], np.ndarray]:
@@ -81,14 +82,8 @@ def ScaleAndTranslate(
 @ScaleAndTranslate.gradient
 def _warp_gradient(op: Operation, grad: Tensor) -> tuple[Tensor, None, None, None]:
     images, _, scale, translation = op.inputs
-    return (
-        ScaleAndTranslateGrad(
-            grad, images, scale, translation, op.attrs["kernel_type"], op.attrs["antialias"]
-        ),
-        None,
-        None,
-        None,
-    )
+    grad, filtering = casts.cast(grad, images.dtype), (op.attrs["kernel_type"], op.attrs["antialias"])
+    return ScaleAndTranslateGrad(grad, images, scale, translation, *filtering), None, None, None
 
 
 @op(T=FLOATS, shape=original_shape)

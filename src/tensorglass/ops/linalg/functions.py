@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 
 from tensorglass.graph import defaults, dims, dtypes
@@ -44,7 +46,8 @@ def MatrixSquareRoot(input: Array[T]) -> Array[T]:
     from scipy import linalg
 
     def root(matrix: np.ndarray) -> np.ndarray:
-        found = linalg.sqrtm(matrix)
+        with warnings.catch_warnings(action="ignore", category=linalg.LinAlgWarning):
+            found = linalg.sqrtm(matrix)
         return found if input.dtype.kind == "c" else np.where(np.isclose(found.imag, 0), found.real, np.nan)
 
     return matrices.each(root, input, matrices.squares(input))

@@ -100,12 +100,13 @@ def histogram_fixed_width_bins(
 ) -> Tensor:
     """Each value's bin in `histogram_fixed_width`. As in 1.15, it is int32 whatever `dtype` says."""
     with defaults.name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
-        values, value_range = convert(values, name="values"), convert(value_range, name="value_range")
-        fraction = (values - value_range[0]) / (value_range[1] - value_range[0])
-        count = casts.cast(nbins, fraction.dtype)
-        return casts.cast(
-            clipping.clip_by_value(arithmetic.floor(count * fraction), 0, count - 1), dtypes.int32
-        )
+        values = convert(values, name="values")
+        shape, flat = shaping.shape(values), shaping.reshape(values, [-1])
+        bounds = convert(value_range, name="value_range")
+        count = casts.cast(convert(nbins, dtypes.int32, "nbins"), flat.dtype)
+        fraction = arithmetic.truediv(flat - bounds[0], bounds[1] - bounds[0], "scaled_values")
+        bins = clipping.clip_by_value(arithmetic.floor(count * fraction, "indices"), 0, count - 1)
+        return shaping.reshape(casts.cast(bins, dtypes.int32), shape)
 
 
 @op(T=_COUNTABLE, shape=same_shape)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tensorglass.expr.functions import sigmoid
-from tensorglass.graph import dtypes
+from tensorglass.graph import defaults, dtypes
 from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.defaults import name_scope
 from tensorglass.graph.notation import FLOATS, REALS, Array, T, Types
@@ -195,7 +195,8 @@ def SoftplusGrad(gradients: Array[T], features: Array[T]) -> Array[T]:
 @SoftplusGrad.gradient
 def _softplus_second_gradient(op: Operation, grad: Tensor) -> tuple[Tensor, Tensor]:
     first, x = op.inputs
-    return SoftplusGrad(grad, x), grad * first / (transcendental.exp(-x) + 2.0 + transcendental.exp(x))
+    with defaults.control_dependencies([grad]):
+        return SoftplusGrad(grad, x), grad * first / (transcendental.exp(-x) + 2.0 + transcendental.exp(x))
 
 
 @elementwise_op(T=FLOATS, outputs="activations")

@@ -154,7 +154,7 @@ def FusedBatchNormV3(
     exponential_avg_factor: float = 1.0,
 ) -> tuple[Array[T], Array[U], Array[U], Array[U], Array[U], Array[U]]:
     """FusedBatchNormV2, with one more output, which only cuDNN fills."""
-    return *FusedBatchNorm.kernel(
+    y, new_mean, new_variance, used_mean, used_variance = FusedBatchNorm.kernel(
         x,
         scale,
         offset,
@@ -164,7 +164,8 @@ def FusedBatchNormV3(
         data_format=data_format,
         is_training=is_training,
         exponential_avg_factor=exponential_avg_factor,
-    ), 0
+    )
+    return y, new_mean, new_variance, used_mean, used_variance, 0
 
 
 def _attrs(op: Operation) -> dict[str, Any]:
@@ -215,6 +216,8 @@ def FusedBatchNormGrad(
     """The gradients of FusedBatchNorm for x, scale and offset, given the mean and variance that it used."""
     dims.merge(x.shape, y_backprop.shape)
     grad, centred = _channels_last(y_backprop, data_format), _channels_last(x, data_format) - reserve_space_1
+    for vector in (scale, reserve_space_1, reserve_space_2):
+        dims.merge(vector.shape, grad.shape[3:])
     inverse = 1 / np.sqrt(reserve_space_2 + epsilon)
     offset_grad, scale_grad = _channel_sums(grad), _channel_sums(grad * centred) * inverse
     if not x.size:

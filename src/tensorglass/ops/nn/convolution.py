@@ -114,10 +114,8 @@ def _rank(op: Operation) -> int:
 
 def _output_shape(input: Tensor, filter: Tensor, *, op: Operation) -> Dims:
     # As in TensorFlow, a stride over the batch or the channels is refused only when the op runs.
-    strides = [
-        n if axis not in "NC" else 1
-        for axis, n in zip(op.attrs.get("data_format", "NDHWC"), op.attrs["strides"], strict=True)
-    ]
+    strides = list(op.attrs["strides"])
+    strides[0] = strides[1 if op.attrs.get("data_format", "").startswith("NC") else -1] = 1
     window = Window.of(op.attrs | {"strides": strides}, dims.with_rank(filter.dims, _rank(op)))
     window.require_fit(input.dims)
     return _convolved_dims(window, input.dims, filter.dims)

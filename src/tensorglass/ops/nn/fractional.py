@@ -1,4 +1,4 @@
-"""Fractional pooling (Graham, 2014): regions of uneven size, drawn at random, shrink an image by any ratio."""
+"""Fractional pooling (Graham, 2014): random regions of uneven size shrink an image by any ratio."""
 
 from __future__ import annotations
 
@@ -90,7 +90,8 @@ class _Regions:
         """Each region's gradient, divided among its pixels."""
         dims.merge(grad.shape, (self.shape[0], *self.y.shape[:2], self.shape[3]))
         result = np.zeros(self.shape)
-        np.add.at(result, (slice(None), self.y, self.x), grad[:, :, :, None] * shares)
+        images = np.arange(len(result))[:, None, None, None]
+        np.add.at(result, (images, self.y, self.x), grad[:, :, :, None] * shares)
         return result
 
 

@@ -88,6 +88,7 @@ def FakeQuantWithMinMaxVarsPerChannel(
     inputs: Floats, min: Floats, max: Floats, *, num_bits: int = 8, narrow_range: bool = False
 ) -> Floats:
     """With one range for each position in the last axis."""
+    require(min.shape == max.shape == inputs.shape[-1:], "min and max need a value for each channel")
     return FakeQuantWithMinMaxVars.kernel(inputs, min, max, num_bits=num_bits, narrow_range=narrow_range)
 
 
@@ -102,6 +103,7 @@ def FakeQuantWithMinMaxVarsPerChannelGradient(
     narrow_range: bool = False,
 ) -> tuple[Floats, Floats, Floats]:
     """With one range for each position in the last axis."""
+    require(min.shape == max.shape == inputs.shape[-1:], "min and max need a value for each channel")
     kernel = FakeQuantWithMinMaxVarsGradient.kernel
     return kernel(gradients, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range)
 

@@ -27,7 +27,7 @@ from tensorglass.ops.random.sampling import count_of, requested_shape, seed_attr
 _MOST_TRIES = 1000  # for one sample
 _ROW = 100  # samples, when all have the same parameters
 
-# From a place in the stream and a number of blocks: a row of candidates for each draw, and which are accepted.
+# From a place and a number of blocks: a row of candidates for each draw, and which are accepted.
 Proposal = Callable[[Position, int], tuple[np.ndarray, np.ndarray]]
 
 
@@ -82,7 +82,7 @@ not_differentiable(ParameterizedTruncatedNormal)
 
 
 def _fill(target: np.ndarray, propose: Proposal, start: Position) -> Position:
-    """Fills the target with the first candidates that are accepted. Returns the place after their last draw."""
+    """Fills the target with the first accepted candidates. Returns the place after their last draw."""
     blocks = 2 * target.size
     while 0 < blocks <= 2 * _MOST_TRIES * target.size:
         candidates, accepted = propose(start, blocks)

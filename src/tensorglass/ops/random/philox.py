@@ -105,7 +105,7 @@ class Position(NamedTuple):
         return samples.reshape(-1)[:count]
 
     def permutation(self, count: int) -> list[int]:
-        """The numbers below `count` after a Fisher-Yates shuffle, which takes a word for each but the last."""
+        """The numbers below `count` after a Fisher-Yates shuffle, which takes `count - 1` words."""
         order = list(range(count))
         for here, ahead in enumerate(
             (self.draw(bits, count - 1, np.uint32) % np.arange(count, 1, -1)).tolist()

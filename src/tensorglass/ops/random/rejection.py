@@ -15,17 +15,16 @@ from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.defaults import name_scope
 from tensorglass.graph.dims import Dims
 from tensorglass.graph.dtypes import DType
-from tensorglass.graph.errors import require
 from tensorglass.graph.notation import FLOATS, INDICES, Array, R, S, T, dtype
 from tensorglass.graph.operation import Operation
-from tensorglass.graph.registry import elementwise_op, not_differentiable, op
+from tensorglass.graph.registry import elementwise_op, op
 from tensorglass.graph.state import Context
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import filling, shaping
 from tensorglass.ops.math import arithmetic, reductions
 from tensorglass.ops.random import philox
 from tensorglass.ops.random.philox import BLOCKS_PER_SAMPLE, Distribution
-from tensorglass.ops.random.sampling import count_of, requested_shape, seed_attrs, shape_tensor, stream_of
+from tensorglass.ops.random.sampling import count_of, requested_shape, seed_attrs, stream_of
 
 _DOUBLE = np.dtype(np.float64)  # what they are computed in, whatever their dtype
 

@@ -140,7 +140,7 @@ def SparseAdd(
     b_shape: Array[int64],
     thresh: Scalar[Treal],
 ) -> tuple[Array[int64], Array[T], Array[int64]]:
-    """The sum of two sparse tensors. An entry that both have is dropped if its magnitude is below `thresh`."""
+    """The sum of two sparse tensors. An entry that both have is dropped if it is smaller than `thresh`."""
     indices, a, b = _aligned((a_indices, a_values, a_shape), (b_indices, b_values, b_shape))
     in_both = np.bincount(coordinates.distinct(np.concatenate([a_indices, b_indices]))[1]) > 1
     kept = ~in_both | (abs(a + b) >= thresh)
@@ -173,16 +173,14 @@ def _add_gradient_shapes(
 
 def sparse_maximum(sp_a: SparseTensor, sp_b: SparseTensor, name: str | None = None) -> SparseTensor:
     """The element-wise maximum of two sparse tensors of one shape."""
-    return SparseTensor(
-        *SparseSparseMaximum(*coordinates.parts(sp_a), *coordinates.parts(sp_b), name), sp_a.dense_shape
-    )
+    indices, values = SparseSparseMaximum(*coordinates.parts(sp_a), *coordinates.parts(sp_b), name)
+    return SparseTensor(indices, values, sp_a.dense_shape)
 
 
 def sparse_minimum(sp_a: SparseTensor, sp_b: SparseTensor, name: str | None = None) -> SparseTensor:
     """The element-wise minimum of two sparse tensors of one shape."""
-    return SparseTensor(
-        *SparseSparseMinimum(*coordinates.parts(sp_a), *coordinates.parts(sp_b), name), sp_a.dense_shape
-    )
+    indices, values = SparseSparseMinimum(*coordinates.parts(sp_a), *coordinates.parts(sp_b), name)
+    return SparseTensor(indices, values, sp_a.dense_shape)
 
 
 @op(T=REALS, outputs="output_indices output_values")

@@ -182,7 +182,7 @@ def _to_dense_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
 def RaggedTensorToSparse(
     rt_nested_splits: Arrays[Tsplits, RAGGED_RANK], rt_dense_values: Array[T]
 ) -> tuple[Array[int64], Array[T], Array[int64]]:
-    """Nested rows, given by where each begins, as a sparse tensor. Graphs that split strings end with this."""
+    """Nested rows, given by where each begins, as a sparse tensor. Splitting strings ends with this."""
     levels = [np.diff(shaping.vector(splits, "each list of splits")) for splits in rt_nested_splits]
     indices, shape = np.arange(len(levels[0]))[:, None], [len(levels[0])]
     for level in [*levels, *rt_dense_values.shape[1:]]:

@@ -88,9 +88,9 @@ def union(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 
 def spread(values: np.ndarray, places: np.ndarray, length: int) -> np.ndarray:
-    """A vector of zeros, with values at some places."""
+    """A vector of zeros, with values added at some places."""
     result = np.zeros(length, values.dtype)
-    result[places] = values
+    np.add.at(result, places, values)
     return result
 
 

@@ -231,7 +231,8 @@ def sparse_slice(
     """The block of shape `size` that begins at `start`, cut off at the tensor's edge."""
     parts = coordinates.parts(sp_input)
     start, size = convert_to_tensor(start, dtypes.int64), convert_to_tensor(size, dtypes.int64)
-    return SparseTensor(*SparseSlice(*parts, start, size, name))
+    with defaults.name_scope(name, "SparseSlice", parts) as scope:
+        return SparseTensor(*SparseSlice(*parts, start, size, scope))
 
 
 @op(outputs=_PARTS)
@@ -282,7 +283,7 @@ def sparse_split(
     name: str | None = None,
     split_dim: TensorLike = None,
 ) -> list[SparseTensor]:
-    """Cut a sparse tensor into parts along an axis. The first parts are one longer if the size does not divide."""
+    """Cut a sparse tensor along an axis. The first parts are one longer if the size does not divide."""
     axis = shaping.either("axis", axis, "split_dim", split_dim)
     if keyword_required is not None or sp_input is None or num_split is None or axis is None:
         raise ValueError("sparse_split needs the keywords sp_input, num_split and axis")
@@ -346,7 +347,7 @@ def sparse_fill_empty_rows(
 def SparseFillEmptyRows(
     indices: Array[int64], values: Array[T], dense_shape: Array[int64], default_value: Scalar[T]
 ) -> tuple[Array[int64], Array[T], Array[bool_], Array[int64]]:
-    """The entries by row, with one added to each empty row; which rows those are; and where each entry went."""
+    """The entries by row, with one added to each empty row; which rows those are; where each entry went."""
     coordinates.check(indices, values, dense_shape)
     gathering.check_indices(indices[:, 0], dense_shape[0], "the row of indices")
     is_empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0

@@ -152,7 +152,7 @@ def SetSize(
 def edit_distance(
     hypothesis: SparseLike, truth: SparseLike, normalize: bool = True, name: str | None = "edit_distance"
 ) -> Tensor:
-    """The Levenshtein distance between sequences along the last axis, by default over the true one's length."""
+    """The Levenshtein distance of sequences on the last axis, by default over the true one's length."""
     return EditDistance(*coordinates.parts(hypothesis), *coordinates.parts(truth), normalize, name)
 
 

@@ -306,7 +306,9 @@ def batch_scatter_update(
         places = []
         for axis in range(rank - 1):
             size = shape[axis]
-            along = shaping.reshape(filling.range(size), [size if n == axis else 1 for n in range(rank + 1)])
+            along = shaping.reshape(
+                filling.Range(0, size, 1), [size if n == axis else 1 for n in range(rank + 1)]
+            )
             along = along if along.dtype is indices.dtype else casts.cast(along, indices.dtype)
             places.append(along * filling.ones_like(last))
         return scatter_nd_update(ref, joining.concat([*places, last], -1), updates, use_locking)

@@ -39,7 +39,8 @@ def AsString(
     if kind in "bO":
         return each(lambda flag: b"true" if flag else b"false", input) if kind == "b" else input
     letter = "d" if kind in "iu" else "g" if shortest else "e" if scientific else "f"
-    form = f"%{f'{fill}{width}' if width > 0 else ''}{f'.{precision}' if precision >= 0 else ''}{letter}".encode()
+    padding, digits = f"{fill}{width}" if width > 0 else "", f".{precision}" if precision >= 0 else ""
+    form = f"%{padding}{digits}{letter}".encode()
     if kind == "c":
         return each(lambda z: b"(%s,%s)" % (_printed(form, z.real), _printed(form, z.imag)), input)
     return each(lambda number: _printed(form, number), input)

@@ -183,7 +183,9 @@ def StringSplit(
     if not marks:
         return coordinates.from_rows([re.findall(b"(?s).", line) for line in lines], object)
     all_as_first = bytes.maketrans(marks, marks[:1] * len(marks))
-    rows = [line.translate(all_as_first).split(marks[:1]) if line else [] for line in lines]
+    rows: list[list[bytes]] = [
+        line.translate(all_as_first).split(marks[:1]) if line else [] for line in lines
+    ]
     return coordinates.from_rows([list(filter(None, row)) for row in rows] if skip_empty else rows, object)
 
 

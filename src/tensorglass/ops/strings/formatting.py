@@ -17,7 +17,7 @@ from tensorglass.ops.strings.elements import as_data
 def string_format(
     template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
 ) -> Tensor:
-    """The template with each placeholder replaced by a tensor, of which only the ends of each axis are shown."""
+    """The template with a tensor for each placeholder. Only the ends of long axes are shown."""
     inputs = [inputs] if is_tensor(inputs) else inputs
     if template.count(placeholder) != len(inputs):
         raise ValueError(

@@ -14,9 +14,9 @@ from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.strings.elements import as_data, as_text, each
 
 _NAMED_CLASSES = {
-    "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "ascii": r"\x00-\x7f", "blank": r"\t ", "cntrl": r"\x00-\x1f\x7f",
-    "digit": "0-9", "graph": "!-~", "lower": "a-z", "print": " -~", "punct": r"!-/:-@\[-`{-~", "space": r"\t-\r ",
-    "upper": "A-Z", "word": r"\w", "xdigit": "0-9A-Fa-f",
+    "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "ascii": r"\x00-\x7f", "blank": r"\t ",
+    "cntrl": r"\x00-\x1f\x7f", "digit": "0-9", "graph": "!-~", "lower": "a-z", "print": " -~",
+    "punct": r"!-/:-@\[-`{-~", "space": r"\t-\r ", "upper": "A-Z", "word": r"\w", "xdigit": "0-9A-Fa-f",
 }  # fmt: skip
 _ESCAPE = r"\\[pP](?:\{\w+\}|\w)|\\x\{\w+\}|\\."
 _IN_CLASS = re.compile(rf"\[:\w+:\]|{_ESCAPE}|[\[&|~]", re.DOTALL)

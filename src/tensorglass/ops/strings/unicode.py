@@ -67,7 +67,7 @@ def _decoded(
 
 
 def _decoded_shapes(input: Tensor, *, op: Operation) -> list[Dims]:
-    return [(dims.total((dims.product(input.dims), 1)),), (None,), (None,)][: len(op.outputs)]
+    return [(dims.total((dims.product(input.dims), 1)),), *[(None,)] * (len(op.outputs) - 1)]
 
 
 @op(Tsplits=INDICES, outputs="row_splits char_values char_to_byte_starts", shape=_decoded_shapes)
