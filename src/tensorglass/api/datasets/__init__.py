@@ -1,0 +1,1 @@
+"""Reading well-known data sets from local files. Nothing is downloaded."""
