@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         backend as backend,
         callbacks as callbacks,
         constraints as constraints,
+        datasets as datasets,
         experimental as experimental,
         initializers as initializers,
         layers as layers,
