@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from tensorglass.graph import conversion, defaults, eager, registry
+from tensorglass.graph import conversion, defaults, eager, errors, registry
 from tensorglass.graph.attrs import REQUIRED
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.signature import Arg, Signature, grouped
@@ -191,6 +191,10 @@ def _input(definition: OpDef, arg: Arg, value: Any, name: str, dtype: DType | No
     try:
         tensor = conversion.convert(value, dtype, name, preferred, as_ref=arg.is_ref)
     except (TypeError, ValueError) as error:
+        if type(value) is eager.EagerTensor and defaults.executing_eagerly():
+            raise errors.InvalidArgumentError(
+                None, None, f"input '{arg.name}' of {definition.name}: {error}"
+            ) from None
         kind = TypeError if isinstance(error, TypeError) or isinstance(value, Operand) else ValueError
         raise kind(f"input '{arg.name}' of {definition.name}: {error}") from None
     if arg.is_ref and not tensor.dtype.is_ref:

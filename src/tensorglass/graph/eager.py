@@ -85,7 +85,7 @@ class EagerTensor(Tensor):
 
 
 class _Observers(threading.local):
-    """Functions of (definition, inputs, attrs, outputs), told of each op that runs: gradient tapes, traces."""
+    """Functions of (definition, inputs, attrs, outputs), told of each op that runs, such as tapes."""
 
     def __init__(self) -> None:
         self.active: list[Callable[..., None]] = []

@@ -198,7 +198,7 @@ class EarlyStopping(_Monitor):
 
 
 class ModelCheckpoint(_Monitor):
-    """Saves after each `period` epochs, or each `save_freq` examples. The path may hold `{epoch}` and figures."""
+    """Saves each `period` epochs or `save_freq` examples. The path may hold `{epoch}` and figures."""
 
     def __init__(
         self,

@@ -52,7 +52,7 @@ def pad_sequences(
     truncating: str = "pre",
     value: Any = 0.0,
 ) -> np.ndarray:
-    """Sequences as the rows of one array, each padded or cut to `maxlen` at its start ("pre") or end ("post")."""
+    """Sequences as the rows of one array, padded or cut at the start ("pre") or the end ("post")."""
     pads_start = specs.one_of(padding, "padding", "pre", "post") == "pre"
     cuts_start = specs.one_of(truncating, "truncating", "pre", "post") == "pre"
     if not hasattr(sequences, "__len__") or not all(hasattr(one, "__len__") for one in sequences):

@@ -173,7 +173,7 @@ class Layer:
         """Make the weights."""
         self.built = True
 
-    def call(self, inputs: Any, **kwargs: Any) -> Any:
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """Compute the outputs."""
         return inputs
 
@@ -244,7 +244,7 @@ class Layer:
         return self.name
 
     def _add_implied_arguments(self, mask: Any, given: dict[str, Any], kwargs: dict[str, Any]) -> Any:
-        """Give `call` the inputs' mask and the outer layer's `training`, if it takes them. Returns `training`."""
+        """Give `call` the mask and the outer layer's `training`, if it takes them. Returns the latter."""
         parameters = parameters_of(type(self).call)
         if mask is not None and "mask" in parameters and ("mask" in kwargs or "mask" not in given):
             kwargs["mask"] = mask
@@ -264,7 +264,8 @@ class Layer:
             specs.check_inputs(self.input_spec, inputs, self.name)
         if self.built:
             return
-        if self._dtype is None and hasattr(first := next(iter(nest.flatten(inputs)), None), "dtype"):
+        first: Any = next(iter(nest.flatten(inputs)), None)
+        if self._dtype is None and hasattr(first, "dtype"):
             self._dtype = first.dtype.base_dtype.name
         if not hasattr(type(self).build, "is_default"):
             outer, _calls.stack = _calls.stack, []  # `build` may put a functional model together

@@ -234,7 +234,7 @@ class SeparableConv(Conv):
     def _separably(self, inputs: Tensor, kernels: list[Any], strides: Any, rate: Any) -> Tensor:
         strides, layout = specs.arranged(self.data_format, 1, strides, 1), specs.layout(self.data_format, 2)
         return filtering.separable_conv2d(
-            inputs, *kernels, strides, self._op_padding, rate, data_format=layout
+            inputs, kernels[0], kernels[1], strides, self._op_padding, rate, data_format=layout
         )
 
 

@@ -127,7 +127,7 @@ def set_session(session: Session) -> None:
 
 
 def get_session(op_input_list: Sequence[Any] = ()) -> Session:
-    """The default session or else Keras's own, with any of Keras's variables that lack a value initialized."""
+    """The default session or else Keras's own, with Keras's new variables initialized."""
     if is_eager():
         return get_graph().session  # type: ignore[attr-defined]
     with defaults.graph_of(op_input_list).as_default() as graph:

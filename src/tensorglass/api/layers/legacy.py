@@ -1,4 +1,4 @@
-"""The base of tf.layers: a layer whose weights come from `get_variable`, under a variable scope of its own."""
+"""The base of tf.layers: a layer whose weights come from `get_variable`, under a scope of its own."""
 
 from __future__ import annotations
 

@@ -33,9 +33,11 @@ def _axes(axis: Any, rank: int) -> list[int]:
 
 
 class BatchNormalization(ConfiguredLayer):
-    """Normalizes each channel by the batch's statistics in training, and by their moving averages otherwise."""
+    """Normalizes each channel by the batch's statistics in training, and otherwise by moving averages."""
 
     supports_masking = True
+    axis: Any
+    fused: Any
 
     def __init__(
         self,
@@ -165,9 +167,9 @@ class BatchNormalization(ConfiguredLayer):
                     shaping.reshape(reductions.reduce_mean(one, 1), self.moving_mean.shape) for one in seen
                 ]
             if self.renorm:
-                factor, shift, seen = self._renormalization(*seen, training)
+                factor, shift, seen = self._renormalization(seen[0], seen[1], training)
                 scale, offset = _then(spread(factor), spread(shift), scale, offset)
-            self._add_updates(*seen, training)
+            self._add_updates(seen[0], seen[1], training)
         mean, variance, offset, scale = (
             None if one is None else casts.cast(one, inputs.dtype) for one in (mean, variance, offset, scale)
         )
@@ -247,6 +249,7 @@ class LayerNormalization(ConfiguredLayer):
     """Normalizes each example over `axis`."""
 
     supports_masking = True
+    axis: Any
 
     def __init__(
         self,

@@ -53,7 +53,7 @@ deserialize = _CATALOG.deserialize
 
 def get(identifier: Any) -> Any:
     """The regularizer that a name or a config stands for."""
-    by_name = {"l1": l1, "l2": l2, "l1_l2": l1_l2}
+    by_name: dict[str, Any] = {"l1": l1, "l2": l2, "l1_l2": l1_l2}
     return (
         by_name[identifier]()
         if isinstance(identifier, str) and identifier in by_name

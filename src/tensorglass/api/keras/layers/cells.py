@@ -190,7 +190,7 @@ class GRUCell(_GatedCell):
 
 
 class LSTMCell(_GatedCell):
-    """Long short-term memory. The gates are input, forget, candidate and output; the states, output and memory."""
+    """Long short-term memory. The gates are input, forget, candidate and output; the memory is last."""
 
     _gates = 4
 

@@ -217,7 +217,7 @@ class Lambda(ConfiguredLayer):
         return self._common_config() | {
             "function": name if is_named else self.name,
             "function_type": "function",
-            "module": getattr(self.function, "__module__", None),
+            "module": None,
             "output_shape": None if callable(self._output_shape) else self._output_shape,
             "output_shape_type": "raw",
             "output_shape_module": None,

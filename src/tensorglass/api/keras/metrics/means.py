@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,30 @@ from tensorglass.ops.math import arithmetic, casts, logic, reductions
 from tensorglass.ops.nn import ranking
 
 
+def _as_update(update_state: Any) -> Any:
+    """In a graph, `update_state` gives one op for all that it assigns, and lists that among the updates."""
+
+    @functools.wraps(update_state)
+    def update(metric: Metric, *args: Any, **kwargs: Any) -> Any:
+        if defaults.executing_eagerly():
+            return update_state(metric, *args, **kwargs)
+        graph, before = defaults.get_default_graph(), list(metric._updates)
+        count, result = graph.version, update_state(metric, *args, **kwargs)
+        step = core.group(*environment.writes_since(graph, count), *([] if result is None else [result]))
+        metric._updates = [*before, step]
+        return step
+
+    return update
+
+
 class Metric(Layer):
-    """The base class. A subclass makes its state with `add_weight`, and defines `update_state` and `result`."""
+    """The base class. A subclass has weights for its state, and defines `update_state` and `result`."""
 
     stateful = True
+
+    def __init_subclass__(cls) -> None:
+        if "update_state" in vars(cls):
+            cls.update_state = _as_update(cls.update_state)  # type: ignore[method-assign]
 
     def __init__(self, name: str | None = None, dtype: Any = None, **kwargs: Any) -> None:
         super().__init__(name=name, dtype=dtype or environment.settings.floatx, **kwargs)
@@ -51,10 +72,7 @@ class Metric(Layer):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Tensor:  # type: ignore[override]
         """Take in a batch, and give the value after it."""
-        graph = defaults.get_default_graph()
-        count, update = graph.version, self.update_state(*args, **kwargs)
-        writes = [] if defaults.executing_eagerly() else environment.writes_since(graph, count)
-        with defaults.control_dependencies(writes + ([] if update is None else [update])):
+        with defaults.control_dependencies([self.update_state(*args, **kwargs)]):
             value = core.identity(self.result())
         value._metric_obj = self  # type: ignore[attr-defined]
         return value
@@ -66,8 +84,7 @@ class Metric(Layer):
         return losses.weighted(filling.ones_like(values), weights)
 
     def _accumulate(self, *pairs: tuple[Any, Tensor]) -> Any:
-        updates = [variable.assign_add(amount, read_value=False) for variable, amount in pairs]
-        return None if defaults.executing_eagerly() else core.group(*updates)
+        return [variable.assign_add(amount, read_value=False) for variable, amount in pairs][-1]
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name, "dtype": self.dtype} | getattr(self, "_options", {})

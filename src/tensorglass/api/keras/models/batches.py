@@ -12,7 +12,7 @@ import numpy as np
 
 from tensorglass.api.keras.utils import Sequence
 from tensorglass.api.layers import environment, history
-from tensorglass.graph import defaults, errors, nest
+from tensorglass.graph import defaults, errors
 
 
 @dataclasses.dataclass
@@ -42,7 +42,7 @@ def as_array(data: Any) -> Any:
 
 def is_list_of_arrays(data: Any) -> bool:
     return isinstance(data, (list, tuple)) and all(
-        one is None or np.ndim(one) and hasattr(one, "shape") for one in data
+        one is None or len(getattr(one, "shape", ())) > 0 for one in data
     )
 
 

@@ -6,13 +6,12 @@ import math
 from typing import Any
 
 from tensorglass.api.keras import losses, optimizers
-from tensorglass.api.keras.callbacks import History
-from tensorglass.api.keras.models import batches, loops, saving, steps
+from tensorglass.api.keras.models import batches, steps
 from tensorglass.api.keras.models.batches import Batch
 from tensorglass.api.keras.models.network import Network
 from tensorglass.api.keras.models.objective import Objective, per_output
 from tensorglass.api.layers import base, environment, history
-from tensorglass.graph import defaults, nest
+from tensorglass.graph import nest
 from tensorglass.graph.shapes import as_dims
 from tensorglass.ops import core
 

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
-from tensorglass.api.keras import losses, optimizers
 from tensorglass.api.keras.callbacks import History
 from tensorglass.api.keras.models import batches, loops, saving
 from tensorglass.api.keras.models.batches import Batch
 from tensorglass.api.keras.models.compiling import CompiledNetwork
-from tensorglass.api.keras.models.objective import Objective, per_output
-from tensorglass.api.layers import base, environment, history
-from tensorglass.graph import defaults, nest
-from tensorglass.graph.shapes import as_dims
-from tensorglass.ops import core
 
 
 def _alone(results: list[Any]) -> Any:

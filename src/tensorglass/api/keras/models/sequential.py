@@ -23,7 +23,7 @@ def _declared_input(layer: Any) -> tuple[Any, Any]:
 class Sequential(Model):
     """Each layer is called on the output of the one before.
 
-    If the first knows its input's shape, each is built as it is added. Otherwise they wait for the first call.
+    If the first knows its input's shape, each is built as it is added. Otherwise the first call does it.
     """
 
     def __init__(self, layers: Any = None, name: str | None = None) -> None:

@@ -49,9 +49,7 @@ class Topology:
                 )
         for name, count in collections.Counter(layer.name for layer in self.layers).items():
             if count > 1:
-                raise ValueError(
-                    f"{count} layers of the model are named {name!r}; each needs a name of its own"
-                )
+                raise ValueError(f"{count} layers of the model are named {name!r}; names must differ")
 
     def replay(self, inputs: Any, mask: Any = None, layers: Any = None) -> tuple[Any, list[Any]]:
         """The outputs and extras for other inputs. `layers` may map each layer to one to call in its place."""

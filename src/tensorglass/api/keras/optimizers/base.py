@@ -38,7 +38,7 @@ def _gradients(loss: Tensor, params: Sequence[Any]) -> list[Any]:
 class Optimizer:
     """The base class.
 
-    A subclass declares hyperparameters with `_set_hyper`, and defines `_create_slots`, `_resource_apply_dense`
+    A subclass declares hyperparameters with `_set_hyper`. It defines `_create_slots`, `_resource_apply_dense`
     and `_resource_apply_sparse`. The keywords are `clipnorm`, `clipvalue`, `decay` and `lr`.
     """
 
