@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         slim as slim,
         staging as staging,
         summary as summary,
+        tensorboard as tensorboard,
         tpu as tpu,
         training as training,
         util as util,
