@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.namespaces import keras as keras
     from tensorglass.namespaces.contrib import (
         cluster_resolver as cluster_resolver,
         crf as crf,
