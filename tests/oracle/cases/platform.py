@@ -136,3 +136,20 @@ def partial_runs(tf):
         lambda: session.partial_run(begin(), second, {a: 1}),
         lambda: session.partial_run(begin(), noisy, {a: 1}),
     )
+
+
+def projector_settings(tf):
+    projector = tf.contrib.tensorboard.plugins.projector
+    config = projector.ProjectorConfig()
+    sprite = projector.SpriteMetadata(image_path="a.png", single_image_dim=[28, 28])
+    config.embeddings.extend(
+        [projector.EmbeddingInfo(tensor_name="w:0", metadata_path="é.tsv", sprite=sprite)]
+    )
+    with tf.summary.FileWriter(tempfile.mkdtemp()) as writer:
+        projector.visualize_embeddings(writer, config)
+    with open(writer.get_logdir() + "/projector_config.pbtxt") as written:
+        return written.read(), config.SerializeToString()
+
+
+def keras_under_contrib(tf):
+    return tf.contrib.keras.layers.Dense is tf.keras.layers.Dense

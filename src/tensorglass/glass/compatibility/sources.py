@@ -54,7 +54,7 @@ def files_under(root: Path) -> Iterator[Path]:
     """The sources in a folder, leaving out hidden folders and installed packages."""
     for folder, inner, names in os.walk(root):
         inner[:] = sorted(name for name in inner if not name.startswith(".") and name != "site-packages")
-        yield from (Path(folder, name) for name in sorted(names) if name.endswith(SUFFIXES))
+        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES))
 
 
 def read(path: Path) -> list[Piece]:
@@ -63,7 +63,7 @@ def read(path: Path) -> list[Piece]:
         if not path.is_file():
             raise OSError("it is not a plain file")
         text = _decoded(path.read_bytes())
-        if path.suffix != ".ipynb":
+        if path.suffix.lower() != ".ipynb":
             return [_parsed(text, None)]
         return [_parsed(code, number) for number, code in _code_cells(text)]
     except (OSError, ValueError) as error:
