@@ -1,8 +1,8 @@
 """The manual is run, a page at a time, in a temporary folder that has the examples.
 
 A page's `python` blocks are one program, split where a block imports tensorglass anew. In a `console` block,
-each `$` line is a command. The lines after it, or those of an `output` block, must appear in what was printed;
-`...` matches anything, and spacing is free. Blocks in other languages, such as `sh`, are not run.
+each `$` line is a command. The lines after it, or those of an `output` block, must appear in what was
+printed; `...` matches anything, and spacing is free. Blocks in other languages, such as `sh`, are not run.
 """
 
 import os

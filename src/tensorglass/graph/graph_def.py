@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from tensorglass import proto
-from tensorglass.graph import attrs
+from tensorglass.graph import attrs, later_attrs
 from tensorglass.graph.attrs import REQUIRED, Attr
 
 if TYPE_CHECKING:
@@ -25,7 +25,8 @@ def to_node_def(op: Operation, into: Any = None) -> Any:
     node.input.extend(sorted(f"^{other.name}" for other in op.control_inputs))
     declared = op.definition.signature.attrs
     for name, value in op.attrs.items():
-        attrs.to_proto(value, declared.get(name), node.attr[name])
+        if not later_attrs.changes_nothing(op.type, name, value):
+            attrs.to_proto(value, declared.get(name), node.attr[name])
     return node
 
 

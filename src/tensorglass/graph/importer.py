@@ -125,9 +125,7 @@ class Importer:
     def add_nodes(self, nodes: Sequence[Any]) -> None:
         nodes = list(nodes)
         self.check_types_exist(nodes)
-        if absent := {name for name, _ in self.replacements} - {node.name for node in nodes}:
-            raise ValueError(f"input_map names nodes that are not in the graph: {', '.join(sorted(absent))}")
-        for node, inputs in _in_dependency_order(nodes, set(self.ops)):
+        for node, inputs in _in_dependency_order(nodes, {*self.ops, *self._supplied(nodes)}):
             try:
                 self.ops[node.name] = self._add(node, inputs)
             except (ValueError, TypeError) as error:
@@ -136,6 +134,14 @@ class Importer:
             merge._update_input(position, self._tensor(source))
         for op in self.ops.values():
             self._finish(op)
+
+    def _supplied(self, nodes: Sequence[Any]) -> set[str]:
+        """The nodes that `input_map` stands in for altogether: a part of a graph only mentions them."""
+        supplied = {name for name, _ in self.replacements} - {node.name for node in nodes}
+        mentioned = (_parse_input(text)[0] for node in nodes for text in node.input)
+        if supplied and (absent := supplied.difference(mentioned)):
+            raise ValueError(f"input_map names nodes that are not in the graph: {', '.join(sorted(absent))}")
+        return supplied
 
     def element(self, name: str | bytes) -> Tensor | Operation:
         text = name.decode() if isinstance(name, bytes) else name
@@ -148,9 +154,12 @@ class Importer:
         if source in self.replacements:
             return self.replacements[source]
         name, index = source
-        if index >= len(self.ops[name].outputs):
+        if name not in self.ops or index >= len(self.ops[name].outputs):
             raise ValueError(f"node '{name}' has no output {index}")
         return self.ops[name].outputs[index]
+
+    def _control(self, source: tuple[str, int]) -> Tensor | Operation:
+        return self.replacements[source] if source in self.replacements else self.element(source[0])
 
     def _add(self, node: Any, sources: list[tuple[str, int]]) -> Operation:
         if node.op in self.graph.functions:
@@ -160,10 +169,11 @@ class Importer:
             values = self._attrs(definition, node)
         stated_shapes = values.pop("_output_shapes", ())
         data = [source for source in sources if source[1] != _CONTROL]
-        controls = [self.replacements.get(s, self.ops[s[0]]) for s in sources if s[1] == _CONTROL]
+        controls = [self._control(source) for source in sources if source[1] == _CONTROL]
         # A loop's back edge comes from a node that is not built yet. The forward edge stands in for it.
-        forward = [source for source in data if source[0] in self.ops]
-        inputs = [self._tensor(source if source[0] in self.ops else forward[0]) for source in data if forward]
+        back = {s for s in data if node.op in _MERGES and s[0] not in self.ops and s not in self.replacements}
+        forward = [source for source in data if source not in back]
+        inputs = [self._tensor(forward[0] if source in back else source) for source in data if forward]
         inputs = [tensor if tensor.graph is self.graph else self.graph.capture(tensor) for tensor in inputs]
         _check_input_types(definition, values, inputs)
 
@@ -171,9 +181,9 @@ class Importer:
         controls = list(dict.fromkeys(map(self.graph.as_operation, controls)))
         op = self.graph.add(Operation(self.graph, definition, name, inputs, values, controls))
         op.device = node.device
-        if len(forward) < len(data):
+        if back:
             op.outputs[0].dims = None  # a loop variable may change its shape
-            self._back_edges += [(op, i, source) for i, source in enumerate(data) if source not in forward]
+            self._back_edges += [(op, i, source) for i, source in enumerate(data) if source in back]
         for output, shape in zip(op.outputs, stated_shapes):
             output.dims = (
                 dims.merge(output.dims, shape) if dims.compatible(output.dims, shape) else output.dims

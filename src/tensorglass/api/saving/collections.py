@@ -88,8 +88,10 @@ def restore(graph: Graph, meta_graph: Any, scope: str, is_wanted: Callable[[str]
     def item_from(key: str, kind: str, value: Any) -> Any:
         if kind == "node_list":
             return graph.as_graph_element(within(scope, value))
-        if kind != "bytes_list" or not (codec := _codec(key)):
+        if kind != "bytes_list":
             return value
+        if not (codec := _codec(key)):  # TensorFlow takes any text for a node's name
+            return within(scope, value.decode(errors="replace")) if scope else value
         message = codec.message.FromString(value)
         if key not in _VARIABLE_KEYS:
             return codec.from_proto(message, import_scope=scope or None)

@@ -9,7 +9,7 @@ from tensorglass.graph.dims import Dims
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.errors import require
 from tensorglass.graph.notation import Array, Handle, Resource, Scalar, T, elem_type, int32
-from tensorglass.graph.registry import not_differentiable, op, scalar_shape
+from tensorglass.graph.registry import not_differentiable, op
 from tensorglass.graph.tensor import Tensor
 
 
@@ -26,7 +26,12 @@ class Pile:
             raise errors.AbortedError.because("the stack has been closed")
 
 
-@op(outputs="handle", shape=scalar_shape, stateful=True)
+def _handle_shape(max_size: Tensor) -> Dims:
+    """TensorFlow declares this scalar as a pair, and refuses a saved graph that says otherwise."""
+    return (2,)
+
+
+@op(outputs="handle", shape=_handle_shape, stateful=True)
 def StackV2(max_size: Scalar[int32], *, elem_type: DType, stack_name: str = "") -> Resource[Pile]:
     """A new, empty stack. A negative `max_size` means no limit."""
     return Pile(elem_type, int(max_size))
