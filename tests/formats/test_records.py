@@ -5,7 +5,7 @@ import zlib
 import pytest
 
 from tensorglass import proto
-from tensorglass.formats import encoding, events, records
+from tensorglass.formats import compression, encoding, events, records
 from tensorglass.graph import errors
 
 RECORDS = [b"first", b"", bytes(range(256)) * 300, b"last"]
@@ -47,11 +47,19 @@ def test_damage_is_reported_and_never_returned(tmp_path, compression):
             assert got == contents[: len(got)]
 
 
-def test_a_huge_length_takes_no_memory(tmp_path):
-    length = (2**60).to_bytes(8, "little")
+@pytest.mark.parametrize(("size", "complaint"), [(2**31, "cut short"), (2**60, "over the limit")])
+def test_a_huge_length_takes_no_memory(tmp_path, size, complaint):
+    length = size.to_bytes(8, "little")
     (tmp_path / "r").write_bytes(length + encoding.checksum(length) + b"short")
-    with pytest.raises(errors.DataLossError, match="cut short"):
+    with pytest.raises(errors.OpError, match=complaint):
         list(records.read(tmp_path / "r"))
+
+
+def test_inflating_stops_at_the_limit(monkeypatch):
+    monkeypatch.setattr(compression, "MAX_PIECE", 1000)
+    assert compression.inflate(zlib.compress(bytes(1000)), "ZLIB", "it") == bytes(1000)
+    with pytest.raises(errors.ResourceExhaustedError, match="limit of 1,000 bytes"):
+        compression.inflate(zlib.compress(bytes(1001)), "ZLIB", "it")
 
 
 @pytest.mark.parametrize(("written", "read", "hint"), [("GZIP", "", "gzip"), ("", "GZIP", "not compressed")])

@@ -96,3 +96,15 @@ def test_packed_strings_are_read():
     message = tf.make_tensor_proto([b"", b""])
     message.tensor_content = b"\x02\x81\x01ab" + b"c" * 129
     assert tf.make_ndarray(message).tolist() == [b"ab", b"c" * 129]
+
+
+def test_a_vast_count_in_a_file_is_refused():
+    tf.unstack(tf.placeholder(tf.float32), 2)
+    graph_def = tf.get_default_graph().as_graph_def()
+    graph_def.node[-1].attr["num"].i = 2**40
+    with pytest.raises(ValueError, match="the limit is 1,000,000"):
+        tf.import_graph_def(graph_def)
+
+
+def test_shape_rules_do_not_expand_a_vast_constant():
+    assert tf.reshape(tf.placeholder(tf.float32), tf.constant(1, shape=[2**28])).shape.ndims is None

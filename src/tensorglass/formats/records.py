@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from tensorglass.formats import files, kinds
+from tensorglass.formats.compression import Inflater, check_size, window_bits
 from tensorglass.formats.encoding import checksum
 from tensorglass.graph import errors
 
-_WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": zlib.MAX_WBITS + 16}
 _CHUNK = 1 << 20
 
 
@@ -26,25 +26,27 @@ def frame(record: bytes) -> bytes:
 
 def read(path: files.Path, compression: str = "") -> Iterator[bytes]:
     """The records of a file whose `compression` is "", "ZLIB" or "GZIP". Damage raises DataLossError."""
-    path, window_bits = files.local(path), _window_bits(compression)
+    path, bits = files.local(path), window_bits(compression)
     with files.reporting(path), open(path, "rb") as file:
-        stream = io.BufferedReader(_Inflater(file, window_bits)) if window_bits else file
+        stream = io.BufferedReader(Inflater(file, bits)) if bits else file
         count = 0
         try:
-            while (record := _read_record(stream)) is not None:
+            while (record := _read_record(stream, path)) is not None:
                 yield record
                 count += 1
         except (ValueError, zlib.error) as error:
             raise _unreadable(path, compression, count, error) from None
 
 
-def _read_record(stream: BinaryIO) -> bytes | None:
+def _read_record(stream: BinaryIO, path: str) -> bytes | None:
     header = stream.read(12)
     if not header:
         return None
     if checksum(header[:8]) != header[8:]:
         raise ValueError("its header is cut short" if len(header) < 12 else "its length fails the checksum")
-    record = _read_exactly(stream, int.from_bytes(header[:8], "little"))
+    size = int.from_bytes(header[:8], "little")
+    check_size(size, f"a record of {path}")
+    record = _read_exactly(stream, size)
     if checksum(record) != _read_exactly(stream, 4):
         raise ValueError("its data fails the checksum")
     return record
@@ -71,45 +73,12 @@ def _unreadable(path: str, compression: str, count: int, error: Exception) -> er
     return errors.DataLossError.because(kinds.mistaken(path, kinds.Kind.RECORDS))
 
 
-def _window_bits(compression: str) -> int:
-    if compression and compression not in _WINDOW_BITS:
-        raise errors.InvalidArgumentError.because(f'compression is "", ZLIB or GZIP, not {compression!r}')
-    return _WINDOW_BITS.get(compression, 0)
-
-
-class _Inflater(io.RawIOBase):
-    """The decompressed bytes of a file, which may be several compressed files joined together."""
-
-    def __init__(self, file: BinaryIO, window_bits: int) -> None:
-        self._file, self._window_bits = file, window_bits
-        self._stream: Any = None
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while True:
-            stream = self._stream
-            between_streams = stream is None or stream.eof
-            left_over = stream and (stream.unused_data if stream.eof else stream.unconsumed_tail)
-            compressed = left_over or self._file.read(io.DEFAULT_BUFFER_SIZE)
-            if between_streams:
-                if not compressed:
-                    return 0
-                stream = self._stream = zlib.decompressobj(self._window_bits)
-            if data := stream.decompress(compressed, len(buffer)):
-                buffer[: len(data)] = data
-                return len(data)
-            if not compressed and not stream.eof:
-                raise ValueError("the compressed stream is cut short")
-
-
 class Writer:
     """Writes records to a new file. `zlib_options` go to `zlib.compressobj`."""
 
     def __init__(self, path: files.Path, compression: str = "", **zlib_options: Any) -> None:
-        self.path, window_bits = files.local(path), _window_bits(compression)
-        self._deflater = zlib.compressobj(**{"wbits": window_bits, **zlib_options}) if compression else None
+        self.path, bits = files.local(path), window_bits(compression)
+        self._deflater = zlib.compressobj(**{"wbits": bits, **zlib_options}) if compression else None
         with files.reporting(self.path):
             self._file = open(self.path, "wb")  # noqa: SIM115
 

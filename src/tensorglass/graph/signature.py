@@ -17,6 +17,8 @@ from tensorglass.graph.notation import ANY, Annotation, Types
 # What a kernel or a shape rule can ask for by keyword besides attrs.
 NOT_ATTRS = ("context", "op")
 
+MAX_LIST = 1_000_000  # tensors in one input or output
+
 _HANDLE_DTYPES = {"Resource": dtypes.resource, "Variant": dtypes.variant, "Handle": dtypes.string}
 
 
@@ -48,7 +50,12 @@ class Arg:
     def count(self, attrs: Mapping[str, Any]) -> int:
         if self.is_mixed_list:
             return len(attrs[self.type_attr or ""])
-        return attrs[self.count_attr] if self.count_attr else 1
+        count = attrs[self.count_attr] if self.count_attr else 1
+        if not 0 <= count <= MAX_LIST:
+            raise ValueError(
+                f"'{self.name}' cannot be a list of {count:,} tensors: the limit is {MAX_LIST:,}"
+            )
+        return count
 
     def dtypes(self, attrs: Mapping[str, Any]) -> list[DType]:
         kind: Any = self.dtype or attrs[self.type_attr or ""]

@@ -105,7 +105,12 @@ class _Folder:
 
     def value(self, tensor: Tensor, depth: int = 0) -> Any:
         if tensor.op.type == "Const":
-            return tensor.op.attrs["value"].array
+            constant = tensor.op.attrs["value"]
+            # A few bytes of a file can stand for billions of equal elements.
+            is_vast = (
+                self.op_types is None and constant.listed is not None and constant.array.size > _MAX_ELEMENTS
+            )
+            return None if is_vast else constant.array
         if tensor not in self.values:
             self.values[tensor] = self._compute(tensor, depth) if depth < _MAX_DEPTH else None
         return self.values[tensor]

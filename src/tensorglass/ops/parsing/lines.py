@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tensorglass.formats import files
+from tensorglass.formats.compression import MAX_PIECE, check_size, inflate
 from tensorglass.graph.errors import require
 
 
@@ -22,7 +23,7 @@ def opened(filename: files.Path, compression: str) -> Iterator[Any]:
     with files.reporting(path), open(path, "rb") as file:
         try:
             if compression == "ZLIB":
-                yield io.BytesIO(zlib.decompress(file.read()))
+                yield io.BytesIO(inflate(file.read(), compression, path))
             else:
                 yield gzip.GzipFile(fileobj=file) if compression else file
         except (zlib.error, gzip.BadGzipFile, EOFError) as error:
@@ -33,6 +34,7 @@ def read_lines(filename: files.Path, compression: str = "") -> Iterator[bytes]:
     """Each line, without its end. As in TensorFlow, carriage returns are dropped wherever they stand."""
     with opened(filename, compression) as file:
         mark = codecs.BOM_UTF8  # an editor's, and no part of the first word
-        for line in file:
+        while line := file.readline(MAX_PIECE + 1):
+            check_size(len(line), "a line of text")
             yield line.removeprefix(mark).translate(None, b"\r\n")
             mark = b""

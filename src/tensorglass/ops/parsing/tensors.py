@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tensorglass import proto
+from tensorglass.formats import compression
 from tensorglass.graph import dims, dtypes, errors, tensor_proto
 from tensorglass.graph.dims import Dims
 from tensorglass.graph.dtypes import DType
@@ -73,9 +74,10 @@ def DecodeCompressed(
     bytes: Array[string], *, compression_type: Literal["", "ZLIB", "GZIP"] = ""
 ) -> Array[string]:
     """Each string, decompressed."""
-    window = zlib.MAX_WBITS + 16 * (compression_type == "GZIP")
+    if not compression_type:
+        return bytes
     try:
-        return each(lambda data: zlib.decompress(data, window), bytes) if compression_type else bytes
+        return each(lambda data: compression.inflate(data, compression_type, "a string"), bytes)
     except zlib.error as error:
         raise errors.DataLossError.because(f"the input is not {compression_type} data: {error}") from None
 
