@@ -75,7 +75,8 @@ def HorovodAllgather(tensor: Array[T], *, context: Context) -> Array[T]:
     with _together(f"an allgather of {tensor.dtype} rows of shape {tensor.shape[1:]}", context) as ranks:
         rows, sizes = zip(*ranks.communicator.allgather((len(tensor), tensor.nbytes)))
         result = np.empty((sum(rows), *tensor.shape[1:]), tensor.dtype)
-        ranks.communicator.Allgatherv(_bytes_of(np.ascontiguousarray(tensor)), (_bytes_of(result), sizes))
+        into = _bytes_of(result), list(sizes)  # mpi4py would take a tuple for (counts, offsets)
+        ranks.communicator.Allgatherv(_bytes_of(np.ascontiguousarray(tensor)), into)
     return result
 
 

@@ -24,8 +24,7 @@ class World:
             from mpi4py import MPI
         except (ImportError, RuntimeError) as error:
             raise ImportError(
-                "training on several machines needs mpi4py and an MPI: "
-                'pip install ".[mpi]" in the tensorglass folder, and apt-get install mpich'
+                'several ranks need mpi4py and an MPI: pip install ".[mpi]" in the tensorglass folder'
             ) from error
         self.mpi = MPI
         self.communicator = (communicator or MPI.COMM_WORLD).Dup()
