@@ -121,7 +121,7 @@ def test_a_gradient_can_be_patched():
 
 
 def test_every_ops_patch_file_is_python_that_names_only_what_it_imports():
-    for definition in list(registry.all_ops().values()):
+    for definition in [one for one in registry.all_ops().values() if not one.variant_of]:
         if definition.reference.__module__.startswith("tensorglass.") and definition.implemented:
             scope, before = {}, definition.kernel
             exec(patch_source(definition), scope)

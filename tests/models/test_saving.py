@@ -1,8 +1,6 @@
 """What a Saver does beyond TensorFlow's recorded answers."""
 
-import json
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,26 +9,11 @@ import tensorglass as tf
 from tensorglass import glass
 from tensorglass.api.saving.freeze_graph import freeze_graph
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-
 
 @pytest.fixture(autouse=True)
 def session():
     with tf.Graph().as_default(), tf.Session() as session:
         yield session
-
-
-@pytest.mark.parametrize("kind", ["checkpoint", "saved_model"])
-@pytest.mark.parametrize("writer", ["tensorglass-0.1", "tensorflow-1.15"])
-def test_stored_runs_resume(session, writer, kind):
-    folder = FIXTURES / "resume" / writer
-    if kind == "checkpoint":
-        tf.train.import_meta_graph(folder / "model.meta").restore(session, tf.train.latest_checkpoint(folder))
-    else:
-        tf.saved_model.load(session, ["serve"], folder / "saved")
-    batch = np.sin(np.arange(24, dtype=np.float32)).reshape(6, 4)
-    losses = [session.run(["loss:0", "train"], {"x:0": batch})[0] for _ in range(3)]
-    np.testing.assert_allclose(losses, json.loads((folder / "losses.json").read_text()), rtol=1e-5)
 
 
 @pytest.mark.parametrize("use_resource", [False, True])

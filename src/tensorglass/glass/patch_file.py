@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from tensorglass import glass
 from tensorglass.glass.chains.definitions import definition_of
 from tensorglass.graph.registry import OpDef
 
@@ -39,7 +40,7 @@ def patch_source(definition: OpDef) -> str:
 
 
 def _imports(kernel: Any, names: list[str], module: ast.Module) -> str:
-    """Import each name from where the kernel's own module does, or else from that module."""
+    """Import each name from `glass`, which will not change, or else as the kernel's own module does."""
     origins = {
         alias.asname or alias.name: (statement.module, ast.unparse(alias))
         for statement in module.body
@@ -49,7 +50,9 @@ def _imports(kernel: Any, names: list[str], module: ast.Module) -> str:
     plain, by_origin = [], {"tensorglass": ["glass"]}
     for name in names:
         value = kernel.__globals__[name]
-        if inspect.ismodule(value) and name not in origins:
+        if getattr(glass, name, None) is value:
+            by_origin.setdefault("tensorglass.glass", []).append(name)
+        elif inspect.ismodule(value) and name not in origins:
             plain.append(f"import {value.__name__}" + f" as {name}" * (name != value.__name__))
         else:
             origin, spelled = origins.get(name, (kernel.__module__, name))
