@@ -31,6 +31,10 @@ def constant(
     """A tensor with a fixed value. Given a `shape`, the values fill it and the last one repeats."""
     if type(value) is Tensor:
         raise TypeError(f"tf.constant takes a value, not {value}")
+    if shape is None and defaults.executing_eagerly():
+        array, found = literals.to_array(value, None if dtype is None else dtypes.as_dtype(dtype))
+        array.setflags(write=False)
+        return eager.EagerTensor(array, found)
     held = literals.to_constant(value, None if dtype is None else dtypes.as_dtype(dtype), shape, verify_shape)
     if defaults.executing_eagerly():
         return eager.EagerTensor(held.array, held.dtype)

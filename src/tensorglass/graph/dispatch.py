@@ -22,7 +22,11 @@ def call(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     op: Any = None
     if defaults.executing_eagerly():
         key, inputs = _shortcut_key(definition, args, kwargs)
-        if shortcut := eager.shortcuts.get(key):
+        try:
+            shortcut = eager.shortcuts.get(key)
+        except TypeError:  # an attr was given as a list
+            key = shortcut = None
+        if shortcut:
             kernel, literals = shortcut
             for position, tensor in literals:
                 inputs[position] = tensor
@@ -70,12 +74,8 @@ def _shortcut_key(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]
             inputs.append(None)
         else:
             return None, inputs
-    whole = (*key, *args[len(declared) :], *kwargs.items())
-    try:
-        hash(whole)
-    except TypeError:  # an attr was given as a list
-        return None, inputs
-    return whole if len(args) >= len(declared) else None, inputs
+    count = len(declared)
+    return (*key, *args[count:], *kwargs.items()) if len(args) >= count else None, inputs
 
 
 def _checked(

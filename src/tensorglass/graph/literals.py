@@ -75,6 +75,13 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
         return np.array(value, np.float32), dtypes.float32
     if type(value) is int and (dtype is None or dtype is dtypes.int32) and abs(value) < 2**31:
         return np.array(value, np.int32), dtypes.int32
+    if (
+        type(value) is list
+        and dtype is None
+        and set(map(type, value)) == {float}
+        and max(map(abs, value)) < 1e38
+    ):
+        return np.array(value, np.float32), dtypes.float32
     is_array = hasattr(value, "__array__")
     array = np.asarray(value, object if dtype is dtypes.string and not is_array else None)
     if array.dtype.kind == "O" and array.size:

@@ -24,6 +24,7 @@ from tensorglass.api.layers.history import Node
 from tensorglass.api.variables.store import default_initializer
 from tensorglass.graph import defaults, dtypes, nest
 from tensorglass.graph.conversion import convert_to_tensor
+from tensorglass.graph.eager import EagerTensor
 from tensorglass.graph.shapes import TensorShape, as_dims
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops import core
@@ -190,7 +191,9 @@ class Layer:
     # Calling
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        given = nest.flatten(inputs)
+        given = [inputs] if isinstance(inputs, Tensor) else nest.flatten(inputs)
+        if type(inputs) is EagerTensor and _calls.stack:
+            return self._compute(inputs, args, kwargs)
         if any(isinstance(one, (np.ndarray, float, int)) for one in given):
             return Layer.__call__(self, nest.map_structure(convert_to_tensor, inputs), *args, **kwargs)
         graph = next((one.graph for one in given if history.is_symbolic(one)), None)
@@ -234,7 +237,7 @@ class Layer:
         return outputs
 
     def _by_name(self, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
-        return dict(zip(parameters_of(type(self).call)[2:], args)) | kwargs
+        return dict(zip(parameters_of(type(self).call)[2:], args)) | kwargs if args else dict(kwargs)
 
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """The same as calling the layer."""

@@ -8,6 +8,7 @@ from typing import Any
 from tensorglass.api.layers import environment
 from tensorglass.graph import dims, nest
 from tensorglass.graph.shapes import TensorShape, as_dims
+from tensorglass.graph.tensor import Tensor
 
 
 @dataclasses.dataclass
@@ -22,7 +23,7 @@ class InputSpec:
     axes: dict[int, Any] | None = None
 
     def admits(self, tensor: Any) -> bool:
-        shape = as_dims(tensor.shape)
+        shape = tensor.dims if isinstance(tensor, Tensor) else as_dims(tensor.shape)
         if self.dtype is not None and tensor.dtype.base_dtype != self.dtype:
             return False
         if shape is None:
@@ -31,13 +32,16 @@ class InputSpec:
             self.ndim in (None, len(shape))
             and (self.min_ndim or 0) <= len(shape) <= (self.max_ndim or len(shape))
             and all(
-                dims.compatible((shape[axis],), as_dims([size])) for axis, size in (self.axes or {}).items()
+                shape[axis] == size or dims.compatible((shape[axis],), as_dims([size]))
+                for axis, size in (self.axes or {}).items()
             )
-            and dims.compatible(shape, as_dims(self.shape))
+            and (self.shape is None or dims.compatible(shape, as_dims(self.shape)))
         )
 
 
 def check_inputs(specs: Any, inputs: Any, layer_name: str) -> None:
+    if type(specs) is InputSpec and isinstance(inputs, Tensor) and specs.admits(inputs):
+        return
     specs, inputs = nest.flatten(specs), nest.flatten(inputs)
     if len(specs) != len(inputs):
         raise ValueError(f"layer {layer_name} takes {len(specs)} inputs, not {len(inputs)}")

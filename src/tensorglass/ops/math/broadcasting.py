@@ -60,6 +60,9 @@ def between_shapes(x_shape: Tensor, y_shape: Tensor) -> tuple[Unbroadcast, Unbro
 
 def between(x: Tensor, y: Tensor) -> tuple[Unbroadcast, Unbroadcast]:
     """The Unbroadcast of each of two inputs, worked out when the graph runs."""
+    if x.graph is None and y.graph is None:  # eager tensors, whose shapes are at hand
+        x_axes, y_axes = _stretched_axes(x.dims or (), y.dims or ())
+        return Unbroadcast(x.dims, x_axes, bool(x_axes)), Unbroadcast(y.dims, y_axes, bool(y_axes))
     return between_shapes(shaping.shape(x), shaping.shape(y))
 
 

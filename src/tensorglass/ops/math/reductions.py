@@ -121,6 +121,10 @@ def _sum_gradient(op: Operation, grad: Tensor) -> tuple[Tensor, None]:
     """Every element that went into a sum gets that sum's gradient."""
     x, axes = op.inputs
     known_axes = None if x.dims is None else constant_value(axes)
+    if x.graph is None and x.dims:  # in eager execution, no nodes have to match
+        summed = normalized_axes(np.asarray(known_axes), len(x.dims))
+        ones = [1 if axis in summed else size for axis, size in enumerate(x.dims)]
+        return shaping.broadcast_to(shaping.reshape(grad, ones), x.dims), None
     if x.dims is not None and known_axes is not None:
         if np.array_equal(known_axes, np.arange(len(x.dims))):
             grad = shaping.reshape(grad, np.ones(len(x.dims), np.int32))

@@ -241,7 +241,7 @@ class CompiledNetwork(Network):
     def _source(
         self,
         mode: str,
-        data: tuple[Any, Any, Any],
+        data: tuple[Any, ...],
         batch_size: int | None,
         count: int | None,
         shuffle: Any = False,
@@ -255,7 +255,7 @@ class CompiledNetwork(Network):
                 raise ValueError(
                     f"a batch is (x,), (x, y) or (x, y, sample_weight), but has {len(item)} parts"
                 )
-            x, y, weights, *_ = *(item if is_parts else [item]), None, None
+            x, y, weights = [*(item if is_parts else [item]), None, None][:3]
             return self._batch(mode, x, y, weights, class_weight)
 
         if batches.is_stream(x):

@@ -31,7 +31,8 @@ def _results(
 def _measure(model: Any, mode: str, source: Source, callbacks: CallbackList) -> list[Any]:
     """The mean loss of an epoch, and its metrics. Empty if the data has run out."""
     model.reset_metrics()
-    total, count, results = 0.0, 0, []
+    total, count = 0.0, 0
+    results: list[Any] = []
     for size, results in _results(model, mode, source, callbacks):
         total, count = total + float(results[0]) * size, count + size
     return results and [total / count, *results[1:]]

@@ -52,7 +52,7 @@ class Topology:
                 raise ValueError(f"{count} layers of the model are named {name!r}; names must differ")
 
     def replay(self, inputs: Any, mask: Any = None, layers: Any = None) -> tuple[Any, list[Any]]:
-        """The outputs and extras for other inputs. `layers` may map each layer to one to call in its place."""
+        """The outputs and extras for other inputs. `layers` may give another layer to call for each."""
         starts, given = nest.flatten(self.inputs), self._in_order(inputs)
         if len(given) != len(starts):
             raise ValueError(f"the model takes {len(starts)} inputs, not {len(given)}")

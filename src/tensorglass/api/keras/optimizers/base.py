@@ -138,7 +138,7 @@ class Optimizer:
             self._weights.append(slots[var])
         return slots[var]
 
-    def get_slot(self, var: Any, slot_name: str) -> Variable:
+    def get_slot(self, var: Any, slot_name: str) -> Any:
         return self._slots[slot_name][var]
 
     def get_slot_names(self) -> list[str]:
