@@ -1,4 +1,4 @@
-"""Turns LLVM IR into machine code, and loads that into this process. The only file that drives LLVM."""
+"""Turns LLVM IR into machine code, and loads that into this process."""
 
 import functools
 import hashlib

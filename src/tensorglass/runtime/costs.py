@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
-from tensorglass.runtime import phases
+from tensorglass.runtime import collector, phases
 from tensorglass.runtime.interpreter import Instruction, Values
 from tensorglass.runtime.nodes import Edge, Node
 
@@ -40,19 +40,20 @@ def of_tracing(nodes: Collection[Node]) -> int:
     return _STARTING_A_TRACE + different * _TRACING_A_NODE + (len(nodes) - different) * _TRACING_IT_AGAIN
 
 
-def saved(node: Node, elements: int) -> float:
-    """How much longer a node takes in NumPy than compiled, when its results have this many elements."""
+def saved(node: Node) -> tuple[float, float]:
+    """How much longer a node takes in NumPy than compiled: for each call, and for each element."""
     parity = phases.parity(node)
     if parity != 1:
-        return 0 if parity == 0 else _SAVED_PER_NODE
+        return 0 if parity == 0 else _SAVED_PER_NODE, 0
     is_window = "strides" in node.attrs
     passes = _PASSES_OF_AN_UPDATE if node.definition.writes else _PASSES_OF_A_WINDOW if is_window else 1
-    return _SAVED_PER_NODE + _SAVED_PER_ELEMENT * passes * elements
+    return _SAVED_PER_NODE, _SAVED_PER_ELEMENT * passes
 
 
 class Meter:
     """Its `instructions` do what the given ones do, and add what compiling would have saved to `lost`."""
 
+    @collector.paused()
     def __init__(self, instructions: Sequence[Instruction], slots: dict[Edge, int]) -> None:
         self.lost = 0.0
         self.instructions = [
@@ -65,12 +66,11 @@ class Meter:
     ) -> Callable[[Values], None]:
         edges = node.inputs if node.definition.writes else node.outputs[:1]
         sized = [slots[edge] for edge in edges]
-        fixed = saved(node, 0)
-        per_element = saved(node, 1) - fixed
+        per_call, per_element = saved(node)
 
         def metered(values: Values) -> None:
             run(values)
-            self.lost += fixed
+            self.lost += per_call
             for slot in sized:
                 if type(values[slot]) is np.ndarray:
                     self.lost += per_element * values[slot].size

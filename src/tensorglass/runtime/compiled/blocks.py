@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import gc
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tensorglass.jit.steps import Call, Callback
-from tensorglass.runtime import phases
+from tensorglass.runtime import collector, phases
 from tensorglass.runtime.compiled import checking, listing, repeating, tracing
 from tensorglass.runtime.compiled.sites import Probe, Site, Variant, gain_of, variant_from
 from tensorglass.runtime.compiled.stretch import Stretch
@@ -60,7 +58,7 @@ class Block:
                 # compiled.
                 is_split = position < self._first_update < site.latest.stop
                 return Variant(self._first_update if is_split else site.latest.stop, None)
-            with _collector_paused():
+            with collector.paused():
                 return self._compile(site, position, values)
 
     def run_variant(
@@ -198,7 +196,7 @@ class Body(Block):
             position = variant.stop
 
     def _compile_repeater(self, values: Values) -> Variant | None:
-        with self.compiler.lock, _collector_paused():
+        with self.compiler.lock, collector.paused():
             if not (self.compiler.is_eager or self.repeaters.is_worth_compiling(values)):
                 return None
             trace = self.compiler.new_trace(values, self.repeaters)
@@ -209,18 +207,6 @@ class Body(Block):
                 return None
             self.repeaters.add(Probe.of(trace), values, variant)
             return variant
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes many small objects and little garbage, so the collector would only slow it down."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _report(stopwatch: Stopwatch, _: object, step: Call | Callback, began: float, ended: float) -> None:

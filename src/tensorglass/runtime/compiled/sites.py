@@ -149,9 +149,12 @@ def gain_of(trace: Trace) -> float:
     """What a run would save by a trace's machine code, after paying for its guards and its callbacks."""
     first_times: dict[Node, float] = {}
     for node, how, outputs in trace.log:
+        if node in first_times:
+            continue
         is_computed = how in (lower.FORMULA, lower.TUNED) and outputs and type(outputs[0]) is View
-        saved = costs.saved(node, outputs[0].size if is_computed else 0)
-        first_times.setdefault(node, -costs.CALLING_BACK if how == lower.CALLBACK else saved)
+        per_call, per_element = costs.saved(node)
+        saved = per_call + (per_element * outputs[0].size if is_computed else 0)
+        first_times[node] = -costs.CALLING_BACK if how == lower.CALLBACK else saved
     repeats = len(trace.log) - len(first_times)
     guards = costs.ENTERING_A_STRETCH + costs.FOLLOWING_A_RECIPE * len(trace.followed)
     return sum(first_times.values()) + costs.SAVED_BY_UNROLLING_A_NODE * repeats - guards

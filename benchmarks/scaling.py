@@ -1,0 +1,157 @@
+"""Shows how time and memory behave as graphs and batches grow, and when shapes never settle.
+
+    python benchmarks/scaling.py --peer PYTHON [--only memory,growth,shapes] [--graphs mlp,cnn,rnn,attention]
+
+PYTHON is an interpreter that has TensorFlow 1.15. Each measurement has a process of its own, one thread and
+an empty kernel cache. Times are CPU time, and include compiling. Only ratios are printed.
+
+memory  Peak memory while training, ours over the peer's.
+growth  Time for a step, and the memory that training adds, with ten times the batch and ten times the layers.
+shapes  Time to train while the batch size or length changes at each step, the peer's over ours.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+
+CLASSES, WIDTH = 10, 128
+
+
+def mlp(tf, layers):
+    inputs = x = tf.placeholder(tf.float32, [None, 784])
+    for _ in range(layers):
+        x = tf.nn.relu(tf.layers.dense(x, 2 * WIDTH))
+    return inputs, x
+
+
+def cnn(tf, layers):
+    inputs = x = tf.placeholder(tf.float32, [None, 16, 16, 3])
+    for _ in range(layers):
+        x = tf.nn.relu(tf.layers.conv2d(x, 32, 3, padding="same"))
+    return inputs, tf.layers.flatten(tf.layers.max_pooling2d(x, 2, 2))
+
+
+def rnn(tf, layers):
+    inputs = tf.placeholder(tf.float32, [None, None, 64])
+    cell = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.LSTMCell(WIDTH) for _ in range(layers // 2)])
+    return inputs, tf.reduce_mean(tf.nn.dynamic_rnn(cell, inputs, dtype=tf.float32)[0], 1)
+
+
+def attention(tf, layers):
+    inputs = x = tf.placeholder(tf.float32, [None, None, 64])
+    for _ in range(layers):
+        query, key, value = (tf.layers.dense(x, 64) for _ in range(3))
+        x += tf.matmul(tf.nn.softmax(tf.matmul(query, key, transpose_b=True) / 8), value)
+        mean, variance = tf.nn.moments(x, [2], keep_dims=True)
+        x = (x - mean) * tf.rsqrt(variance + 1e-5)
+    return inputs, tf.reduce_mean(x, 1)
+
+
+GRAPHS = {graph.__name__: graph for graph in (mlp, cnn, rnn, attention)}
+
+
+def peak_memory():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
+    """Trains in this process. With `is_changing`, each step draws a new length, or else a new batch size."""
+    tf, random = importlib.import_module(module), np.random.RandomState(0)
+    inputs, features = GRAPHS[graph](tf, layers)
+    labels = tf.placeholder(tf.int32, [None])
+    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(
+        labels=labels, logits=tf.layers.dense(features, CLASSES)
+    )
+    step = tf.train.AdamOptimizer(1e-4).minimize(tf.reduce_mean(losses))
+    session = tf.Session(
+        config=tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
+    )
+    memory_before, seconds = peak_memory(), []
+    session.run(tf.global_variables_initializer())
+    for _ in range(steps):
+        shape = [batch] + [size or 30 for size in inputs.shape.as_list()[1:]]
+        if is_changing:
+            axis = inputs.shape.as_list().count(None) - 1
+            shape[axis] = random.randint(1, 2 * shape[axis])
+        feed = {
+            inputs: random.rand(*shape).astype(np.float32),
+            labels: random.randint(CLASSES, size=shape[0]),
+        }
+        began = time.process_time()
+        session.run(step, feed)
+        seconds.append(time.process_time() - began)
+    return {
+        "total": sum(seconds),
+        "second_half": sum(seconds[steps // 2 :]),
+        "step": statistics.median(seconds[-5:]),
+        "peak": peak_memory(),
+        "added": peak_memory() - memory_before,
+    }
+
+
+def launch(python, **settings):
+    """`train`, in a new process."""
+    settings["module"] = "tensorglass" if python == sys.executable else "tensorflow"
+    with tempfile.TemporaryDirectory() as cache:
+        environment = dict(
+            os.environ, XDG_CACHE_HOME=cache, OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES=""
+        )
+        command = [python, __file__, "--train", json.dumps(settings)]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def memory(graph, peer):
+    ours, theirs = (launch(python, graph=graph, batch=320, steps=10) for python in (sys.executable, peer))
+    return {"peak_over_peer": ours["peak"] / theirs["peak"]}
+
+
+def growth(graph, peer):
+    base, ratios = launch(sys.executable, graph=graph), {}
+    for name, size in ("batch", 320), ("layers", 20):
+        grown = launch(sys.executable, graph=graph, **{name: size})
+        ratios[f"time_with_10x_{name}"] = grown["step"] / base["step"]
+        ratios[f"memory_with_10x_{name}"] = grown["added"] / base["added"]
+    return ratios
+
+
+def shapes(graph, peer):
+    ours, theirs = (
+        launch(python, graph=graph, steps=300, is_changing=True) for python in (sys.executable, peer)
+    )
+    return {f"speed_over_peer_{part}": theirs[part] / ours[part] for part in ("total", "second_half")}
+
+
+MEASURES = {measure.__name__: measure for measure in (memory, growth, shapes)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--peer", required=True, metavar="PYTHON")
+    parser.add_argument("--only", default=",".join(MEASURES))
+    parser.add_argument("--graphs", default=",".join(GRAPHS))
+    args = parser.parse_args()
+    for name in args.only.split(","):
+        for graph in args.graphs.split(","):
+            ratios = MEASURES[name](graph, args.peer)
+            print(
+                f"{name:8}{graph:11}", json.dumps({key: round(x, 2) for key, x in ratios.items()}), flush=True
+            )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--train"]:
+        print(json.dumps(train(**json.loads(sys.argv[2]))))
+    else:
+        main()
