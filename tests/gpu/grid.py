@@ -40,7 +40,8 @@ class Kernel:
         source = re.sub(r"call i32 @llvm\.nvvm\.read\.ptx\.sreg\.(\w+)\.x\(\)", r"add i32 %\1, 0", source)
         source = re.sub(r"declare i32 @llvm\.nvvm.*", "", source).replace("@__nv_", "@")
         loads = "\n".join(
-            f"  %at{i} = getelementptr i64, ptr %arguments, i64 {i}\n  %argument{i} = load {type_}, ptr %at{i}"
+            f"  %at{i} = getelementptr i64, ptr %arguments, i64 {i}\n"
+            f"  %argument{i} = load {type_}, ptr %at{i}"
             for i, type_ in enumerate(self.types)
         )
         address = machine.load(source + _DRIVER.format(loads=loads, parameters=parameters), host.current())

@@ -59,7 +59,8 @@ def test_what_is_missing_is_named(monkeypatch, lacking, advice):
 
 def test_a_session_without_gpus_loads_nothing_for_them():
     program = (
-        "import sys, tensorglass as tf; tf.Session(config=tf.ConfigProto(device_count={'GPU': 0})).run(tf.ones(2));"
+        "import sys, tensorglass as tf;"
+        "tf.Session(config=tf.ConfigProto(device_count={'GPU': 0})).run(tf.ones(2));"
         "print({'cupy', 'llvmlite', 'tensorglass.runtime.gpu.kernels'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -31,7 +31,7 @@ def sources_for(definition):
         attrs = signature.defaults | {
             name: typical[attr.kind]
             for name, attr in signature.attrs.items()
-            if attr.kind == "type" or name not in signature.defaults and attr.kind in typical
+            if attr.kind == "type" or (name not in signature.defaults and attr.kind in typical)
         }
         allowed = definition._types.get("dtype" if "dtype" in attrs else "T")
         if allowed is None or not allowed.allowed or dtype in allowed.allowed:

@@ -13,7 +13,7 @@ from tensorglass.jit.gpu import INSTALL
 class Survey(NamedTuple):
     """How many GPUs can be used, and if none, what to do about it."""
 
-    count: int
+    gpus: int
     advice: str = ""
 
 
@@ -48,7 +48,7 @@ def survey() -> Survey:
 def visible(config: Any = None) -> list[int]:
     """CUDA's number for each GPU of a session: GPU:0 is the first of these."""
     limit = None if config is None else config.device_count.get("GPU")
-    if limit == 0 or not (count := survey().count):
+    if limit == 0 or not (count := survey().gpus):
         return []
     listed = "" if config is None else config.gpu_options.visible_device_list
     entries = [entry.strip() for entry in listed.split(",")] if listed else [str(n) for n in range(count)]

@@ -15,7 +15,15 @@ from tensorglass.runtime.description import StepDescription, described
 from tensorglass.runtime.gpu import formulas, fusion, kernels
 from tensorglass.runtime.gpu.arrays import download, evaluate, settled
 from tensorglass.runtime.gpu.driver import cupy
-from tensorglass.runtime.interpreter import DEAD, Interpreter, Stopwatch, Values, execute, fetched
+from tensorglass.runtime.interpreter import (
+    DEAD,
+    Instruction,
+    Interpreter,
+    Stopwatch,
+    Values,
+    execute,
+    fetched,
+)
 from tensorglass.runtime.nodes import Edge, Node, Subgraph
 from tensorglass.runtime.rewrite import Rewrite
 from tensorglass.runtime.schedule import Step, all_nodes
@@ -32,11 +40,16 @@ class GpuExecutor(Interpreter):
         used = {edge.node for node in subgraph.nodes for edge in node.inputs}
         self._feed_slots = [slot for slot, feed in enumerate(subgraph.feeds) if feed in used]
 
-    def run(self, feeds: Sequence[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
+    def run(
+        self,
+        feeds: Sequence[np.ndarray],
+        stopwatch: Stopwatch | None = None,
+        instructions: Sequence[Instruction] = (),
+    ) -> list[np.ndarray]:
         with cupy().cuda.Device(self.ordinal), np.errstate(all="ignore"):
             try:
                 values = self.start(feeds)
-                execute(self.instructions, values, stopwatch)
+                execute(instructions or self.instructions, values, stopwatch)
                 return [
                     self._fetch(edge, values[slot])
                     for edge, slot in zip(self.subgraph.fetches, self.fetch_slots)

@@ -228,8 +228,8 @@ def _computing(formula: Formula) -> Callable[..., Any]:
 
 def _skipping_padding(node: Node, host: Host) -> BoundKernel:
     """An update whose rows `pad_distinct_rows` has padded, under a negative index."""
-    attrs = node.attrs | {"_skips_padding": False}
-    update = kernel_for(dataclasses.replace(node, definition=node.definition.variant_of, attrs=attrs), host)
+    definition, attrs = node.definition.variant_of or node.definition, node.attrs | {"_skips_padding": False}
+    update = kernel_for(dataclasses.replace(node, definition=definition, attrs=attrs), host)
     names = _names(node)
 
     def call(*inputs: Any) -> Sequence[Any]:
