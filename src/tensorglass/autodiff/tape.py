@@ -144,7 +144,7 @@ class GradientTape:
         sent: dict[Tensor, list[Gradient]] = {}
         for y, weight in zip(ys, weights, strict=True):
             if y in self._tracked and terms.is_differentiable(y):
-                first = filling.ones_like(y) if weight is None else convert_to_tensor(weight)
+                first = filling.OnesLike(y) if weight is None else convert_to_tensor(weight)
                 sent.setdefault(y, []).append(first)
         _play_backward(_downstream(self._ops, xs), sent, set(xs))
         return [_sum(sent[x]) if x in sent else terms.zeros_for(x) if wants_zeros else None for x in xs]

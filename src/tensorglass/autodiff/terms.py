@@ -29,8 +29,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def is_differentiable(tensor: Tensor) -> bool:
-    dtype = tensor.dtype
-    return dtype.is_floating or dtype.is_complex or dtype.kind == "h"
+    return tensor.dtype.kind in "fch"  # floats, complex numbers and handles
 
 
 def is_resource_variable(value: Any) -> bool:

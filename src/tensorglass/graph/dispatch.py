@@ -35,7 +35,9 @@ def call(definition: OpDef, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
                 return call(definition, args, kwargs)
         else:
             kernel, inputs = _checked(definition, args, kwargs, key, inputs)
-        attrs, outputs = kernel.attrs, kernel(inputs)
+        attrs, outputs = kernel.attrs, kernel.run(inputs)
+        if kernel.gives_one_tensor:
+            return outputs[0]
     else:
         given = _by_name(definition, args, kwargs)
         attrs = _given_attrs(definition, given)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tensorglass.graph.registry import OpDef
 
 MAX_KERNELS = 4096
+_value_of = operator.attrgetter("value")
 
 
 class EagerTensor(Tensor):
@@ -101,12 +102,13 @@ class Kernel:
     def __init__(self, definition: OpDef, attrs: dict[str, Any]) -> None:
         self.definition, self.attrs = definition, attrs
         self.output_dtypes = definition.signature.output_dtypes(attrs)
+        self.gives_one_tensor = [arg.is_list for arg in definition.signature.outputs] == [False]
         context = Context(host, f"{definition.name}_{next(_kernel_numbers)}", attrs)
         self.compute = np.errstate(all="ignore")(binding.bind(definition, attrs, context))
 
-    def __call__(self, inputs: Sequence[Any]) -> list[Tensor]:
+    def run(self, inputs: Sequence[Any]) -> list[Tensor]:
         try:
-            values = [tensor.value for tensor in inputs]
+            values = [*map(_value_of, inputs)]
         except AttributeError:
             raise TypeError(f"{self.definition.name} got a graph's tensor while executing eagerly") from None
         try:
@@ -115,10 +117,12 @@ class Kernel:
             error = errors.as_op_error(failure, None)
             error.message += f" [Op:{self.definition.name}]"
             raise error from error.__cause__
-        outputs: list[Tensor] = list(map(EagerTensor, results, self.output_dtypes))
+        outputs: list[Tensor] = [*map(EagerTensor, results, self.output_dtypes)]
         for observer in observers.active:
             observer(self.definition, inputs, self.attrs, outputs)
         return outputs
+
+    __call__ = run  # calling the method is quicker, which dispatch cares about
 
 
 kernels: dict[Hashable, Kernel] = {}  # by the op and its attrs

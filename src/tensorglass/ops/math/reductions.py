@@ -41,8 +41,10 @@ def _reduce(
     return result
 
 
-def _all_axes(tensor: TensorLike) -> Tensor:
+def _all_axes(tensor: TensorLike) -> TensorLike:
     if isinstance(tensor, Tensor) and tensor.dims is not None:
+        if tensor.graph is None and tensor.dims and defaults.executing_eagerly():
+            return tuple(range(len(tensor.dims)))  # dispatch keeps its tensor
         return constant(np.arange(len(tensor.dims), dtype=np.int32))
     return filling.range(0, shaping.rank(tensor))
 

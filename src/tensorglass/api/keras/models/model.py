@@ -8,6 +8,7 @@ from tensorglass.api.keras.callbacks import History
 from tensorglass.api.keras.models import batches, loops, saving
 from tensorglass.api.keras.models.batches import Batch
 from tensorglass.api.keras.models.compiling import CompiledNetwork
+from tensorglass.graph.defaults import executing_eagerly
 
 
 def _alone(results: list[Any]) -> Any:
@@ -57,6 +58,8 @@ class Model(CompiledNetwork):
             whole, cut = source.whole, int(source.whole.size * (1 - validation_split))
             source = self._arrays(whole.rows(slice(cut)), batch_size, steps_per_epoch, shuffle)
             validation = self._arrays(whole.rows(slice(cut, None)), batch_size, validation_steps, False)
+        if isinstance(source, batches.Arrays) and isinstance(validation, batches.Arrays):
+            validation.shuffle = not executing_eagerly()  # as in 1.15, which moves NumPy's random stream on
         self.history = History()
         span = range(initial_epoch, nb_epoch or epochs)
         loops.fit(self, source, validation, span, validation_freq, callbacks, verbose)

@@ -289,6 +289,11 @@ class Adagrad(_BuiltIn):
             raise ValueError(f"initial_accumulator_value cannot be negative: {initial_accumulator_value}")
         self._configure(locals())
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        """Standalone Keras starts the sums at zero, and so does the name "adagrad"."""
+        return super().from_config({"initial_accumulator_value": 0.0} | config, custom_objects)
+
     def _step(self, grad: Tensor, var: Any, rows: Tensor | None, shared: Any) -> Any:
         return self._fused(adagrad.ApplyAdagradV2, var, [shared.rate, shared.epsilon, grad], rows)
 

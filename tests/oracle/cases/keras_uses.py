@@ -1,0 +1,50 @@
+"""tf.keras as programs use it around a plain `fit`: the backend, frozen parts and other forms of data."""
+
+import numpy as np
+
+from oracle.observe import ramp, values_only
+
+
+@values_only
+def backend(tf):
+    k, x, y = tf.keras.backend, tf.constant(ramp(2, 3, 4)), tf.constant(ramp(2, 4, 2))
+    return [
+        [k.dot(x, y[0]), k.batch_dot(x, y), k.batch_dot(x[:, 0], x[:, 1], 1), k.sqrt(x[0]), k.std(x, 1)],
+        [k.mean(x > 0), k.any(x, 0), k.argmax(x), k.clip(x[0], 0, 1), k.batch_flatten(y), k.int_shape(x)],
+        [k.repeat_elements(y[0], 2, 1), k.switch(x[:, 0, 0] > 0, y, -y), k.in_test_phase(y[0], y[1])],
+        [k.binary_crossentropy(k.ones_like(y[0]), k.sigmoid(y[0])), k.relu(y[0], 0.1, 1.0), k.arange(3)],
+    ]
+
+
+@values_only
+def adversaries(tf):
+    keras, layers = tf.keras, tf.keras.layers
+    tf.set_random_seed(1)
+    maker = keras.Sequential([layers.Dense(2, input_dim=1), layers.BatchNormalization()])
+    judge = keras.Sequential([layers.Dense(1, "sigmoid", input_dim=2)])
+    judge.compile("sgd", "binary_crossentropy", ["accuracy"])
+    judge.trainable, noise = False, keras.Input((1,))
+    both = keras.Model(noise, judge(maker(noise)))
+    both.compile("sgd", "binary_crossentropy")
+    results = [judge.train_on_batch(ramp(4, 2), np.ones(4)), both.train_on_batch(ramp(4, 1), np.ones(4))]
+    again = keras.models.model_from_json(both.to_json())
+    again.set_weights(both.get_weights())
+    return results, both.get_weights(), again.predict(ramp(2, 1))
+
+
+@values_only
+def named_data_and_added_metrics(tf):
+    keras, layers = tf.keras, tf.keras.layers
+    a, b = keras.Input((2,), name="a"), keras.Input((2,), name="b")
+    shared = layers.Dense(1, kernel_initializer="ones", name="shared")
+    model = keras.Model([a, b], [shared(a), layers.Activation("tanh", name="bent")(shared(b))])
+    model.add_metric(tf.reduce_sum(a, 1), "mean", "total")
+    model.compile("sgd", {"shared": "mse", "bent": "mae"}, {"bent": "mse"}, weighted_metrics={"bent": "mae"})
+    x, y = {"a": ramp(3, 2), "b": -ramp(3, 2)}, {"shared": ramp(3), "bent": ramp(3)}
+    results = model.evaluate(x, y, 2, 0, {"bent": np.arange(3.0)})
+    peek = keras.backend.function([a], [shared.get_output_at(0)])
+    return (
+        dict(zip(model.metrics_names, np.float32(results))),
+        peek([x["a"]]),
+        lambda: model.predict(ramp(3, 2)),
+    )
