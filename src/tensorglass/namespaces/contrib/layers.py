@@ -44,6 +44,11 @@ if TYPE_CHECKING:
         instance_norm as instance_norm,
         layer_norm as layer_norm,
     )
+    from tensorglass.api.contrib.train_ops import (
+        OPTIMIZER_CLS_NAMES as OPTIMIZER_CLS_NAMES,
+        OPTIMIZER_SUMMARIES as OPTIMIZER_SUMMARIES,
+        optimize_loss as optimize_loss,
+    )
     from tensorglass.api.contrib.weights import (
         apply_regularization as apply_regularization,
         l1_l2_regularizer as l1_l2_regularizer,

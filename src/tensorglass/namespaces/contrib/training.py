@@ -6,6 +6,13 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.contrib.hparams import HParams as HParams, parse_values as parse_values
+    from tensorglass.api.contrib.train_ops import (
+        add_gradients_summaries as add_gradients_summaries,
+        clip_gradient_norms as clip_gradient_norms,
+        clip_gradient_norms_fn as clip_gradient_norms_fn,
+        create_train_op as create_train_op,
+        multiply_gradients as multiply_gradients,
+    )
     from tensorglass.api.saving.management import (
         checkpoints_iterator as checkpoints_iterator,
         wait_for_new_checkpoint as wait_for_new_checkpoint,

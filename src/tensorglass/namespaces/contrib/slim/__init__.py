@@ -52,6 +52,7 @@ if TYPE_CHECKING:
         instance_norm as instance_norm,
         layer_norm as layer_norm,
     )
+    from tensorglass.api.contrib.train_ops import optimize_loss as optimize_loss
     from tensorglass.api.contrib.variables import (
         add_model_variable as add_model_variable,
         assign_from_checkpoint as assign_from_checkpoint,
@@ -93,6 +94,7 @@ if TYPE_CHECKING:
         evaluation as evaluation,
         initializers as initializers,
         layers as layers,
+        learning as learning,
         metrics as metrics,
         model_analyzer as model_analyzer,
         regularizers as regularizers,
