@@ -6,6 +6,7 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.contrib.hparams import HParams as HParams, parse_values as parse_values
+    from tensorglass.api.contrib.learning import monitored_train as train
     from tensorglass.api.contrib.train_ops import (
         add_gradients_summaries as add_gradients_summaries,
         clip_gradient_norms as clip_gradient_norms,

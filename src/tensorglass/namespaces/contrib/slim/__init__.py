@@ -97,6 +97,7 @@ if TYPE_CHECKING:
         learning as learning,
         metrics as metrics,
         model_analyzer as model_analyzer,
+        queues as queues,
         regularizers as regularizers,
         utils as utils,
         variables as variables,
