@@ -5,6 +5,13 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.contrib.evaluation import (
+        StopAfterNEvalsHook as StopAfterNEvalsHook,
+        SummaryAtEndHook as SummaryAtEndHook,
+        evaluate_once as evaluate_once,
+        evaluate_repeatedly as evaluate_repeatedly,
+        get_or_create_eval_step as get_or_create_eval_step,
+    )
     from tensorglass.api.contrib.hparams import HParams as HParams, parse_values as parse_values
     from tensorglass.api.contrib.learning import monitored_train as train
     from tensorglass.api.contrib.train_ops import (
