@@ -29,6 +29,11 @@ if TYPE_CHECKING:
         streaming_true_negatives as streaming_true_negatives,
         streaming_true_positives as streaming_true_positives,
     )
+    from tensorglass.api.metrics.means import (
+        mean as streaming_mean,
+        mean_tensor as streaming_mean_tensor,
+        percentage_below as streaming_percentage_less,
+    )
     from tensorglass.ops.sparse.sets import (
         set_difference as set_difference,
         set_intersection as set_intersection,
