@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         learn as learn,
         legacy_seq2seq as legacy_seq2seq,
         lookup as lookup,
+        losses as losses,
         metrics as metrics,
         nn as nn,
         opt as opt,

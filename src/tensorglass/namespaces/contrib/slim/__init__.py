@@ -95,6 +95,7 @@ if TYPE_CHECKING:
         initializers as initializers,
         layers as layers,
         learning as learning,
+        losses as losses,
         metrics as metrics,
         model_analyzer as model_analyzer,
         queues as queues,
