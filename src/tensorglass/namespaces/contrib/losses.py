@@ -17,5 +17,10 @@ if TYPE_CHECKING:
         softmax_cross_entropy as softmax_cross_entropy,
         sparse_softmax_cross_entropy as sparse_softmax_cross_entropy,
     )
+    from tensorglass.api.losses.functions import (
+        add_loss as add_loss,
+        get_losses as get_losses,
+        get_regularization_losses as get_regularization_losses,
+    )
 
 __getattr__, __dir__ = on_first_use(__name__)
