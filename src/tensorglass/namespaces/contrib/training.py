@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.contrib.buckets import (
+        bucket as bucket,
+        bucket_by_sequence_length as bucket_by_sequence_length,
+    )
     from tensorglass.api.contrib.evaluation import (
         StopAfterNEvalsHook as StopAfterNEvalsHook,
         SummaryAtEndHook as SummaryAtEndHook,
