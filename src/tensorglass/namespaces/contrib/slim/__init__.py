@@ -100,6 +100,7 @@ if TYPE_CHECKING:
         model_analyzer as model_analyzer,
         queues as queues,
         regularizers as regularizers,
+        tfexample_decoder as tfexample_decoder,
         utils as utils,
         variables as variables,
     )
