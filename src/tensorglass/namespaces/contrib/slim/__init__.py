@@ -91,6 +91,9 @@ if TYPE_CHECKING:
         get_or_create_global_step as get_or_create_global_step,
     )
     from tensorglass.namespaces.contrib.slim import (
+        data_provider as data_provider,
+        dataset as dataset,
+        dataset_data_provider as dataset_data_provider,
         evaluation as evaluation,
         initializers as initializers,
         layers as layers,
@@ -98,6 +101,8 @@ if TYPE_CHECKING:
         losses as losses,
         metrics as metrics,
         model_analyzer as model_analyzer,
+        parallel_reader as parallel_reader,
+        prefetch_queue as prefetch_queue,
         queues as queues,
         regularizers as regularizers,
         tfexample_decoder as tfexample_decoder,

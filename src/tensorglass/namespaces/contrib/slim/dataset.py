@@ -1,0 +1,10 @@
+"""`tf.contrib.slim.dataset`."""
+
+from typing import TYPE_CHECKING
+
+from tensorglass.namespaces.lazy import on_first_use
+
+if TYPE_CHECKING:
+    from tensorglass.api.contrib.data.providers import Dataset as Dataset
+
+__getattr__, __dir__ = on_first_use(__name__)
