@@ -125,6 +125,6 @@ class TFExampleDecoder:
 
     def decode(self, serialized_example: Any, items: Sequence[str] | None = None) -> list[Any]:
         """The named items, by default all."""
-        features = features.parse_single_example(serialized_example, self._keys_to_features)
+        parsed = features.parse_single_example(serialized_example, self._keys_to_features)
         handlers = [self._items_to_handlers[item] for item in items or self.list_items()]
-        return [handler.tensors_to_item({key: features[key] for key in handler.keys}) for handler in handlers]
+        return [handler.tensors_to_item({key: parsed[key] for key in handler.keys}) for handler in handlers]
