@@ -29,7 +29,8 @@ def user_frames() -> list[tuple[str, int, str]]:
         code = frame.f_code
         if not code.co_filename.startswith((_PACKAGE, "<frozen")):
             found.append((code.co_filename, frame.f_lineno, code.co_name))
-        frame = frame.f_back
+        # Beyond the top level of a module there is only whatever launched or imported it.
+        frame = None if code.co_name == "<module>" else frame.f_back
     return found
 
 

@@ -78,7 +78,8 @@ class Layout(NamedTuple):
         if self.selected:
             fields = [fields[column] for column in self.selected if column < len(fields)]
         if len(fields) != len(self.defaults):
-            raise ValueError(f"{record[:80]!r} has {len(fields)} fields instead of {len(self.defaults)}")
+            found = f"{record[:80]!r} has {len(fields)} fields" if record.strip() else "it is blank"
+            raise ValueError(f"{found}, but {len(self.defaults)} split by {self.delimiter!r} are expected")
         return list(map(self._value, itertools.count(), fields, self.defaults))
 
     def _value(self, column: int, field: bytes, default: np.ndarray) -> Any:

@@ -31,10 +31,16 @@ def opened(filename: files.Path, compression: str) -> Iterator[Any]:
 
 
 def read_lines(filename: files.Path, compression: str = "") -> Iterator[bytes]:
-    """Each line, without its end. As in TensorFlow, carriage returns are dropped wherever they stand."""
+    """Each line, without its end. As in TensorFlow, carriage returns are dropped wherever they stand.
+
+    In a file with no line feed at all, they are the line ends, where TensorFlow would see one long line.
+    """
     with opened(filename, compression) as file:
         mark = codecs.BOM_UTF8  # an editor's, and no part of the first word
         while line := file.readline(MAX_PIECE + 1):
             check_size(len(line), "a line of text")
-            yield line.removeprefix(mark).translate(None, b"\r\n")
+            if mark and not line.endswith(b"\n"):
+                yield from line.removeprefix(mark).splitlines()
+            else:
+                yield line.removeprefix(mark).translate(None, b"\r\n")
             mark = b""
