@@ -17,9 +17,11 @@ PAGE = Path(__file__).parents[2] / "docs" / "ops.md"
 
 INTRODUCTION = """# Ops
 
-These {count} ops have a kernel: a NumPy function of the same name, in the file of `src/tensorglass/ops` that its
-row names. `tensorglass where NAME` shows it. {gradients} have a gradient. {compiled} have a compiled form, which
-means that a compiled plan runs them without Python, at least in their common dtypes and layouts.
+These {count} ops have a kernel: a NumPy function of the same name. Each row is a file of
+`src/tensorglass/ops`, and `tensorglass where NAME` finds the lines.
+
+{gradients} have a gradient. {compiled} have a compiled form, which means that a compiled plan runs them
+without Python, at least in their common dtypes and layouts.
 
 A graph that needs other ops is refused before it runs, with a list of them.
 

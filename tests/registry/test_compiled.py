@@ -43,9 +43,10 @@ def updated_state(definition):
         for arg in definition.signature.inputs:
             is_resource = arg.dtype is tf.resource
             value = random.uniform(0.1, 0.9, () if arg.form == "Scalar" else (3, 7)).astype(np.float32)
+            value = np.int64(3) if arg.dtype is tf.int64 else value
             state.append(tf.Variable(-value if arg.name == "lr_power" else value, use_resource=is_resource))
             inputs.append(state[-1].handle if is_resource else state[-1])
-        step = tf.group(definition(*inputs))
+        step = tf.group(definition(*inputs, name="step"))
         session.run(tf.global_variables_initializer())
         before = session.run(state)
         session.run(step)

@@ -50,3 +50,10 @@ def gamma_and_poisson(tf):
 def refused(tf):
     limit = tf.placeholder_with_default(3, [])
     return lambda: tf.random_uniform([2], dtype=tf.int32), tf.random_uniform([2], 3, limit, tf.int32, seed=1)
+
+
+def multinomial_in_later_runs(tf):
+    draws = [
+        tf.multinomial(tf.zeros([2, 9], dtype), 5, seed=1) for dtype in (tf.float16, tf.float32, tf.float64)
+    ]
+    return draws, draws, draws

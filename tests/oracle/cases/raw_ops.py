@@ -17,6 +17,7 @@ def old_arithmetic(tf):
         _with_gradients(tf, raw.BatchMatMul(x=a, y=b, adj_x=True, adj_y=True), a, b),
         [_with_gradients(tf, raw.Div(x=a, y=b[0, :, 0]), a, b), raw.Div(x=[7, -7, 7, -7], y=[2, 2, -2, -2])],
         _with_gradients(tf, raw.SoftplusGrad(gradients=a, features=a * 20), a),
+        raw.ApproximateEqual(x=[1.0, 1.25, 1.5, 2.0], y=[1.0] * 4, tolerance=0.5),
         lambda: raw.Div(x=1, y=0),
         lambda: raw.BatchMatMul(x=a, y=b[:1]),
     ]

@@ -262,7 +262,7 @@ def Multinomial(
 ) -> Array[output_dtype]:
     """Class indices, drawn with the probabilities softmax(logits)."""
     dims.with_rank(logits.shape, 2)
-    reserved = len(logits) * -(-int(num_samples) // 4) * (8 if logits.dtype == np.float64 else 4)
+    reserved = len(logits) * -(-int(num_samples) // 4) * 8
     return classes(stream_of(context).reserve(reserved * BLOCKS_PER_SAMPLE), logits, int(num_samples))
 
 

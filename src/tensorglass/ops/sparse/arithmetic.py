@@ -424,8 +424,8 @@ def _dense(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> np.nda
 
 def _reduced_shape(indices: Tensor, values: Tensor, shape: Tensor, axes: Tensor, *, keep_dims: bool) -> Dims:
     sizes, chosen = known_dims(shape), known_value(axes)
-    if sizes is None or chosen is None:
-        return None
+    if sizes is None or chosen is None or not all(-len(sizes) <= axis < len(sizes) for axis in chosen.flat):
+        return None  # as in TensorFlow, a bad axis is refused when the op runs
     gone = {dims.axis(axis, len(sizes)) for axis in chosen.flat}
     return tuple([1 if axis in gone else n for axis, n in enumerate(sizes) if keep_dims or axis not in gone])
 
