@@ -29,6 +29,15 @@ def test_rewrites_of_the_graph():
     assert rewrites["fold_transposes_into_matmul"] == ["turned", "product"]
 
 
+def test_the_gradient_of_an_input_is_not_computed_for_an_optimizer():
+    x, weights = tf.placeholder(tf.float32, [1, 2]), tf.Variable([[1.0], [2.0]])
+    with tf.control_dependencies([tf.train.GradientDescentOptimizer(1).minimize(tf.matmul(x, weights))]):
+        updated = weights.read_value() + 0
+    result, rewrites = run_and_report(updated, {x: [[3, 4]]})
+    np.testing.assert_array_equal(result, [[-2], [-2]])
+    assert "gradients/MatMul_grad/MatMul" in rewrites["skip_unread_products"]
+
+
 def test_random_ops_and_ordered_reads_are_not_shared():
     variable = tf.Variable(1.0)
     before = variable + 1

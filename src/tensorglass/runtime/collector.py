@@ -1,4 +1,4 @@
-"""Planning and compiling make many small objects and little garbage, so Python's collector only slows them."""
+"""Planning and compiling make many small objects and little garbage, so the collector only slows them."""
 
 import contextlib
 import gc

@@ -38,6 +38,7 @@ RULES: list[Callable[[Subgraph], list[str]]] = [
     constants.fold_constants,
     algebra.share_common_subexpressions,
     algebra.fold_transposes_into_matmul,
+    algebra.skip_unread_products,
     convolutions.fold_batch_norm,
     convolutions.dilate_convolutions,
     sparse_gradients.pad_distinct_rows,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
+from tensorglass.graph import registry
 from tensorglass.graph.literals import Constant
 from tensorglass.runtime.nodes import Edge, Node, Subgraph
 from tensorglass.runtime.rewrites.editing import constant_in, is_plain, is_pure, redirect
@@ -15,6 +16,12 @@ _TRANSPOSE_ATTRS = {
     "MatMul": ("transpose_a", "transpose_b"),
     "BatchMatMul": ("adj_x", "adj_y"),
     "BatchMatMulV2": ("adj_x", "adj_y"),
+}
+_PRODUCTS = {
+    *_TRANSPOSE_ATTRS,
+    "Conv2DBackpropInput",
+    "Conv3DBackpropInputV2",
+    "DepthwiseConv2dNativeBackpropInput",
 }
 
 
@@ -74,3 +81,24 @@ def fold_transposes_into_matmul(subgraph: Subgraph) -> list[str]:
                 node.inputs[i], node.attrs = source, node.attrs | {attr: not node.attrs[attr]}
                 names += transposed.node.name, node.name
     return names
+
+
+def skip_unread_products(subgraph: Subgraph) -> list[str]:
+    """Before: `NoOp(^MatMul(a, b))`, and nothing reads the product. After: `NoOp(^IdentityN(a, b))`.
+
+    An optimizer waits for all the gradients of an op together, so it also waits for that of the first
+    layer's input, which nothing needs.
+    """
+    targets = set(subgraph.targets)
+    wanted = targets | {edge.node for edge in subgraph.fetches}
+    for node in subgraph.nodes:
+        is_gate = node.type == "NoOp" and node not in targets
+        wanted.update([edge.node for edge in node.inputs], () if is_gate else node.controls)
+    unread = [
+        node for node in subgraph.nodes if node.type in _PRODUCTS and node not in wanted and is_pure(node)
+    ]
+    for node in unread:
+        node.dtypes = [edge.dtype.base_dtype for edge in node.inputs]
+        node.shapes = [edge.dims for edge in node.inputs]
+        node.definition, node.attrs = registry.lookup("IdentityN"), {"T": node.dtypes}
+    return [node.name for node in unread]
