@@ -67,9 +67,9 @@ def bucket(
             return top.enqueue([constant(index), *(batch if isinstance(batch, list) else [batch])])
 
         sort = smart_cond(keep, lambda: QueueBase.from_list(which_bucket, buckets).enqueue(row), core.NoOp)
-        closes = [core.group(*[one.close(cancels) for one in buckets]) for cancels in (False, True)]
+        close, cancel = [core.group(*[one.close(cancels) for one in buckets]) for cancels in (False, True)]
         endings = errors.OutOfRangeError, errors.CancelledError
-        add_queue_runner(QueueRunner(buckets[0], [sort] * num_threads, *closes, endings))
+        add_queue_runner(QueueRunner(buckets[0], [sort] * num_threads, close, cancel, endings))
         add_queue_runner(QueueRunner(top, list(map(pass_on, range(num_buckets))), None, None, endings))
         number, *batch = top.dequeue(scope)
         batch = sparse_tickets.redeem(batch, maps)

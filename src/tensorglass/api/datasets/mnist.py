@@ -144,7 +144,7 @@ def read_data_sets(
     """The files in `train_dir`, wherever they came from. The first training images are for validation."""
     if fake_data:
         return Datasets(*[DataSet([], [], True, one_hot, dtype, seed=seed) for _ in Datasets._fields])
-    arrays = []
+    arrays: list[np.ndarray] = []
     for path in _paths(files.local(train_dir)):
         with open(path, "rb") as file:
             arrays.append(extract_labels(file, one_hot) if len(arrays) % 2 else extract_images(file))

@@ -1,4 +1,4 @@
-"""A queue holds only dense tensors, so a sparse one is exchanged for a ticket before it and redeemed after."""
+"""A queue holds only dense tensors, so a sparse one passes through it as a ticket."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def redeem(batch: Tensor | list[Tensor], maps: dict[int, Map]) -> list[Any]:
     tensors = batch if isinstance(batch, list) else [batch]
     if not maps:
         return tensors
-    values = [_taken(tensor, maps[i]) if i in maps else tensor for i, tensor in enumerate(tensors)]
+    values: list[Any] = [_taken(tensor, maps[i]) if i in maps else tensor for i, tensor in enumerate(tensors)]
     # Whichever part of a batch is fetched, its sparse tensors must leave their maps, or they would pile up.
     takes = [value.values if i in maps else value for i, value in enumerate(values)]
 

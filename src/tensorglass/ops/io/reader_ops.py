@@ -36,6 +36,7 @@ class Reader:
 
     def reset(self) -> None:
         self._current: Records | None = None
+        self.unit = b""
         self.units_completed = self.records_produced = 0
 
     def read(self, count: int, queue: Queue, context: Context) -> list[tuple[bytes, bytes]]:
@@ -55,7 +56,8 @@ class Reader:
             queue.check_dtypes([dtypes.string])
             (unit,) = queue.dequeue(1, context)[0]
             require(unit.size == 1, f"a reader takes one name at a time from its queue, not {unit.size}")
-            self._current = self._records_of(unit.item())
+            self.unit = unit.item()
+            self._current = self._records_of(self.unit)
         found = list(itertools.islice(self._current, count))
         if self.is_whole or len(found) < count:
             self._current, self.units_completed = None, self.units_completed + 1
@@ -206,7 +208,12 @@ def ReaderSerializeStateV2(reader_handle: Resource[Reader]) -> Array[string]:
     """The counts of a whole-file or identity reader."""
     _check_has_state(reader_handle)
     units, produced = reader_handle.units_completed, reader_handle.records_produced
-    state = proto.ReaderBaseState(work_started=units, work_finished=units, num_records_produced=produced)
+    state = proto.ReaderBaseState(
+        work_started=units,
+        work_finished=units,
+        num_records_produced=produced,
+        current_work=reader_handle.unit,
+    )
     return state.SerializeToString()
 
 
@@ -218,7 +225,7 @@ def ReaderRestoreStateV2(reader_handle: Resource[Reader], state: Scalar[string])
         counts = proto.ReaderBaseState.FromString(state.item())
     except DecodeError:
         raise ValueError("this is not the state of a reader") from None
-    reader_handle.units_completed = counts.work_finished
+    reader_handle.unit, reader_handle.units_completed = counts.current_work, counts.work_finished
     reader_handle.records_produced = counts.num_records_produced
 
 

@@ -106,12 +106,12 @@ def ResourceAccumulatorSetGlobalStep(handle: Resource[Accumulator], new_global_s
     handle.step = int(new_global_step)
 
 
-ConditionalAccumulatorOp = with_old_handles("ConditionalAccumulator", ResourceConditionalAccumulator)
+with_old_handles("ConditionalAccumulator", ResourceConditionalAccumulator)
 SparseConditionalAccumulatorOp = with_old_handles(
     "SparseConditionalAccumulator", ResourceConditionalAccumulator
 )
-AccumulatorApplyGradient = with_old_handles("AccumulatorApplyGradient", ResourceAccumulatorApplyGradient)
-AccumulatorTakeGradient = with_old_handles("AccumulatorTakeGradient", ResourceAccumulatorTakeGradient)
+with_old_handles("AccumulatorApplyGradient", ResourceAccumulatorApplyGradient)
+with_old_handles("AccumulatorTakeGradient", ResourceAccumulatorTakeGradient)
 AccumulatorNumAccumulated = with_old_handles("AccumulatorNumAccumulated", ResourceAccumulatorNumAccumulated)
 AccumulatorSetGlobalStep = with_old_handles("AccumulatorSetGlobalStep", ResourceAccumulatorSetGlobalStep)
 
@@ -159,14 +159,17 @@ class ConditionalAccumulatorBase:
 
     def __init__(self, dtype: Any, shape: Any, accumulator_ref: Tensor) -> None:
         self.dtype, self._shape, self.accumulator_ref = dtype, TensorShape(shape), accumulator_ref
+        self._has_old_handle = accumulator_ref.dtype.is_ref
         self.name = accumulator_ref.op.name.rpartition("/")[2]
 
     def num_accumulated(self, name: str | None = None) -> Tensor:
-        return AccumulatorNumAccumulated(self.accumulator_ref, name or f"{self.name}_NumAccumulated")
+        count = AccumulatorNumAccumulated if self._has_old_handle else ResourceAccumulatorNumAccumulated
+        return count(self.accumulator_ref, name or f"{self.name}_NumAccumulated")
 
     def set_global_step(self, new_global_step: Any, name: str | None = None) -> Any:
         """An op after which gradients of earlier steps are dropped."""
-        return AccumulatorSetGlobalStep(self.accumulator_ref, _as_step(new_global_step), name)
+        set_step = AccumulatorSetGlobalStep if self._has_old_handle else ResourceAccumulatorSetGlobalStep
+        return set_step(self.accumulator_ref, _as_step(new_global_step), name)
 
 
 class ConditionalAccumulator(ConditionalAccumulatorBase):
@@ -181,18 +184,20 @@ class ConditionalAccumulator(ConditionalAccumulatorBase):
         reduction_type: str = "MEAN",
     ) -> None:
         super().__init__(
-            dtype, shape, ConditionalAccumulatorOp(dtype, shape, None, shared_name, reduction_type, name)
+            dtype,
+            shape,
+            ResourceConditionalAccumulator(dtype, shape, None, shared_name, reduction_type, name),
         )
 
     def apply_grad(self, grad: Any, local_step: Any = 0, name: str | None = None) -> Any:
         """An op that adds a gradient, unless it is stale."""
         grad = convert(grad, self.dtype)
         grad.shape.assert_is_compatible_with(self._shape)
-        return AccumulatorApplyGradient(self.accumulator_ref, _as_step(local_step), grad, name)
+        return ResourceAccumulatorApplyGradient(self.accumulator_ref, _as_step(local_step), grad, name)
 
     def take_grad(self, num_required: Any, name: str | None = None) -> Tensor:
         """The mean or sum, once there are `num_required` gradients."""
-        result = AccumulatorTakeGradient(self.accumulator_ref, num_required, self.dtype, name)
+        result = ResourceAccumulatorTakeGradient(self.accumulator_ref, num_required, self.dtype, name)
         result.set_shape(self._shape)
         return result
 

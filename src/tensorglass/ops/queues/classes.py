@@ -93,7 +93,7 @@ _OLDER = {
 
 
 class QueueBase(Components):
-    """A queue of tuples of tensors, which outlives a run. Enqueuing waits for room, dequeuing for elements."""
+    """A queue of tuples of tensors. Enqueuing waits for room, dequeuing for elements."""
 
     def __init__(self, dtypes: Any, shapes: Any, names: Any, queue_ref: Tensor) -> None:
         super().__init__(dtypes, shapes, names)
@@ -178,7 +178,7 @@ class FIFOQueue(QueueBase):
         shapes: Any = None,
         names: Any = None,
         shared_name: str | None = None,
-        name: str = "fifo_queue",
+        name: str | None = "fifo_queue",
     ) -> None:
         shapes = as_shapes(shapes)
         handle = queue_ops.FIFOQueueV2(as_dtypes(dtypes), shapes, capacity, None, _sharing(shared_name), name)

@@ -170,6 +170,8 @@ class StagingArea(Components):
 
     def _whole(self, tensors: list[Tensor]) -> Any:
         """Unlike a queue, this gives a list even of one component."""
+        if core.NoOp().device != self._anchor.device:  # the caller's device gets a copy
+            tensors = [core.identity(tensor) for tensor in tensors]
         element = self._element(tensors)
         return element if self.names else tensors
 

@@ -163,15 +163,25 @@ class PaddingQueue(Queue):
         sizes = [max((a.shape[axis] for a in arrays), default=size or 0) for axis, size in enumerate(shape)]
         batch = np.full((len(arrays), *sizes), b"" if dtype.numpy.hasobject else 0, dtype.numpy)
         for row, array in enumerate(arrays):
-            batch[row, *map(slice, array.shape), ...] = array
+            corner: Any = (row, *map(slice, array.shape), ...)
+            batch[corner] = array
         return batch
 
 
 class ShufflingQueue(Queue):
     """Gives a random element, chosen as TensorFlow does."""
 
-    def __init__(self, *settings: Any, reserve: int, seed: int, seed2: int) -> None:
-        super().__init__(*settings, reserve=reserve)
+    def __init__(
+        self,
+        name: str,
+        dtypes: Sequence[DType],
+        shapes: Sequence[dims.Dims],
+        capacity: int,
+        reserve: int,
+        seed: int,
+        seed2: int,
+    ) -> None:
+        super().__init__(name, dtypes, shapes, capacity, reserve)
         require(0 <= reserve < self.capacity, f"min_after_dequeue, {reserve}, must be from 0 to capacity - 1")
         self.elements = []
         self._words = Stream(seed, seed2).position.words()
