@@ -336,9 +336,8 @@ def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
 
 
 def reduce_dataset(dataset: Dataset, reducer: Reducer) -> Any:
-    """The reduction of all elements."""
-    state = dataset.reduce(reducer.init_func(constant(0, dtypes.int64)), reducer.reduce_func)
-    return reducer.finalize_func(*state) if type(state) is tuple else reducer.finalize_func(state)
+    """The reduction of all elements. As in TensorFlow, the reducer's `finalize_func` is not applied."""
+    return dataset.reduce(reducer.init_func(constant(0, dtypes.int64)), reducer.reduce_func)
 
 
 def bucket_by_sequence_length(
