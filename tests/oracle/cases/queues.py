@@ -192,3 +192,10 @@ def reader_state(tf):
         restore,
         reader.num_records_produced(),
     )
+
+
+def old_handles(tf):
+    handle, reader = tf.raw_ops.FIFOQueue(component_types=[tf.string]), tf.raw_ops.IdentityReader()
+    queue = tf.QueueBase([tf.string], None, None, handle)
+    record = tf.raw_ops.ReaderRead(reader_handle=reader, queue_handle=handle)
+    return queue.enqueue_many([["a", "b"]]), record.value, queue.size(), queue.dequeue(), str(handle.shape)

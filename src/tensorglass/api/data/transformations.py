@@ -305,7 +305,7 @@ def _grouped(dataset: Dataset, definition: Any, functions: list[Traced], spec: A
 
 
 class Reducer(NamedTuple):
-    """A reduction: from a key to a state, from a state and an element to a state, and from a state to a result."""
+    """A reduction: from a key to a state, from that and an element to a state, and from that to a result."""
 
     init_func: Function
     reduce_func: Function
