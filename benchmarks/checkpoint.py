@@ -1,9 +1,9 @@
 """Times saving and restoring a large checkpoint, and reports the process's peak memory.
 
-    python benchmarks/checkpoint.py [--module tensorglass|tensorflow] [--megabytes 1024] [--variables 16]
+    python benchmarks/checkpoint.py [--peer PYTHON] [--megabytes 1024] [--variables 16]
 
-It runs under TensorFlow 1.15 too. Files go to a temporary folder, and are read back from the page cache.
-Peak memory is the whole process's, so it includes the interpreter and the variables themselves.
+PYTHON has TensorFlow 1.15, and is measured next. Files go to a temporary folder, and are read back from the
+page cache. Peak memory is the whole process's, so it includes the interpreter and the variables themselves.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import importlib
 import json
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -27,13 +28,7 @@ def peak_megabytes():
     return peak / 2**20 if sys.platform == "darwin" else peak / 2**10
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--module", default="tensorglass")
-    parser.add_argument("--megabytes", type=int, default=1024)
-    parser.add_argument("--variables", type=int, default=16)
-    parser.add_argument("--repeats", type=int, default=5)
-    args = parser.parse_args()
+def measure(args):
     tf = importlib.import_module(args.module)
 
     size = args.megabytes * 2**18 // args.variables
@@ -50,12 +45,33 @@ def main():
             restores.append(timed(saver.restore, session, tf.train.latest_checkpoint(folder)))
             peak = peak_megabytes()
             assert session.run(variables[0][-1]) == step
-    figures = {
+    return {
         "save_seconds": statistics.median(saves),
         "restore_seconds": statistics.median(restores),
         "peak_memory_over_size": peak / args.megabytes,
     }
-    print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--module", default="tensorglass")
+    parser.add_argument("--peer", metavar="PYTHON")
+    parser.add_argument("--megabytes", type=int, default=1024)
+    parser.add_argument("--variables", type=int, default=16)
+    parser.add_argument("--repeats", type=int, default=5)
+    args = parser.parse_args()
+    if not args.peer:
+        print(json.dumps(measure(args)))
+        return
+    sizes = [f"--{name}={getattr(args, name)}" for name in ("megabytes", "variables", "repeats")]
+    ours, peer = (
+        json.loads(subprocess.run([python, __file__, "--module", module, *sizes], capture_output=True).stdout)
+        for python, module in [(sys.executable, "tensorglass"), (args.peer, "tensorflow")]
+    )
+    for name in ours:
+        print(
+            f"{name:22} ours {ours[name]:5.2f}  peer {peer[name]:5.2f}  peer/ours {peer[name] / ours[name]:5.2f}"
+        )
 
 
 if __name__ == "__main__":
