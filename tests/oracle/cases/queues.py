@@ -195,7 +195,7 @@ def reader_state(tf):
 
 
 def old_handles(tf):
-    handle, reader = tf.raw_ops.FIFOQueue(component_types=[tf.string]), tf.raw_ops.IdentityReader()
+    handle, reader = tf.raw_ops.FIFOQueue(component_types=[tf.string]), tf.raw_ops.WholeFileReader()
     queue = tf.QueueBase([tf.string], None, None, handle)
-    record = tf.raw_ops.ReaderRead(reader_handle=reader, queue_handle=handle)
-    return queue.enqueue_many([["a", "b"]]), record.value, queue.size(), queue.dequeue(), str(handle.shape)
+    count = tf.raw_ops.ReaderNumRecordsProduced(reader_handle=reader)
+    return queue.enqueue_many([["a", "b"]]), count, queue.size(), queue.dequeue(), str(handle.shape)
