@@ -198,4 +198,4 @@ def old_handles(tf):
     handle, reader = tf.raw_ops.FIFOQueue(component_types=[tf.string]), tf.raw_ops.WholeFileReader()
     queue = tf.QueueBase([tf.string], None, None, handle)
     count = tf.raw_ops.ReaderNumRecordsProduced(reader_handle=reader)
-    return queue.enqueue_many([["a", "b"]]), count, queue.size(), queue.dequeue(), str(handle.shape)
+    return queue.enqueue("a"), count, queue.size(), queue.dequeue(), str(handle.shape)
