@@ -133,3 +133,22 @@ def bounded_normals(tf):
     ]
     same = sampled([2, 101], 2, means=1.0, stdevs=2.0, minvals=0.0, maxvals=9.0)[:, -3:]
     return varied, same, same, lambda: sampled([1], 3, means=0.0, stdevs=1.0, minvals=1.0, maxvals=1.0)
+
+
+def quantized_relu_with_a_cap(tf):
+    """1.15 has no kernel for it. QuantizedRelu6, which `quantized` observes, computes with ours."""
+    levels = tf.quantize(ramp(2, 3), -2.0, 2.0, tf.quint8)
+    return [(one.dtype.name, str(one.shape)) for one in tf.nn.quantized_relu_x(levels[0], 1.0, *levels[1:])]
+
+
+def variable_switches(tf):
+    def doubling(create, **arguments):
+        return create(**dict(arguments, initial_value=2 * arguments["initial_value"]))
+
+    tf.enable_resource_variables()
+    try:
+        seen = [tf.resource_variables_enabled(), tf.Variable(1.0)]
+    finally:
+        tf.disable_resource_variables()
+    with tf.variable_creator_scope(doubling):
+        return seen, tf.resource_variables_enabled(), tf.Variable(3.0)

@@ -194,7 +194,7 @@ class ResourceVariable(Variable):
             assignment.ResourceStridedSliceAssign(self._storage, begin, end, strides, value, **options)
         )
 
-    def __iadd__(self, other: Any) -> Any:
+    def __iadd__(self, other: Any) -> Any:  # type: ignore[misc]  # `+` is a class attribute
         raise RuntimeError("`variable += x` is ambiguous: write `variable.assign_add(x)` or `variable + x`")
 
     __isub__ = __imul__ = __itruediv__ = __ipow__ = __iadd__
