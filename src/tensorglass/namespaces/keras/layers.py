@@ -6,6 +6,10 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.feature_column.layers import DenseFeatures as DenseFeatures
+    from tensorglass.api.keras.layers.attention import (
+        AdditiveAttention as AdditiveAttention,
+        Attention as Attention,
+    )
     from tensorglass.api.keras.layers.catalog import deserialize as deserialize
     from tensorglass.api.keras.layers.cells import (
         AbstractRNNCell as AbstractRNNCell,
