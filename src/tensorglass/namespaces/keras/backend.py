@@ -10,6 +10,17 @@ if TYPE_CHECKING:
         categorical_crossentropy as categorical_crossentropy,
         sparse_categorical_crossentropy as sparse_categorical_crossentropy,
     )
+    from tensorglass.api.keras.backend.images import (
+        batch_normalization as batch_normalization,
+        conv1d as conv1d,
+        conv2d as conv2d,
+        conv3d as conv3d,
+        pool2d as pool2d,
+        pool3d as pool3d,
+        resize_images as resize_images,
+        spatial_2d_padding as spatial_2d_padding,
+        temporal_padding as temporal_padding,
+    )
     from tensorglass.api.keras.backend.stepping import rnn as rnn
     from tensorglass.api.keras.backend.tensors import (
         all as all,
