@@ -48,7 +48,7 @@ def test_files_are_read_however_they_were_saved(tmp_path, content):
         ("tf.nn.mine = 1", {"nn"}),
         ("x = " + "1 + " * 900 + "tf.a", {"a"}),
     ],
-    ids=lambda value: str(value)[:40],
+    ids=lambda value: value[:40] if isinstance(value, str) else "",
 )
 def test_aliases_are_followed_and_shadowed(tmp_path, code, expected):
     assert {name for _, name in names_in(tmp_path, code)} == expected

@@ -28,7 +28,7 @@ def test_a_lambda_takes_its_function_from_the_caller_and_never_from_the_file(mod
         "function": ["4wE=", None, None],
         "function_type": "lambda",
     }
-    with pytest.raises(ValueError, match="custom_objects={'twice': function}"):
+    with pytest.raises(ValueError, match=r"custom_objects=\{'twice': function"):
         tf.keras.models.model_from_json(json.dumps(described))
     again = tf.keras.models.model_from_json(json.dumps(described), {"twice": lambda x: x * 4})
     again.set_weights(model.get_weights())

@@ -44,6 +44,9 @@ def bind(definition: OpDef, attrs: Mapping[str, Any], context: Context) -> Bound
 
         return plain
 
+    if [arg.form for arg in outputs] == ["RefCell"]:
+        return lambda *values: (kernel(*values),)
+
     forms = [arg.form for arg in outputs for _ in range(arg.count(attrs))]
 
     def general(*values: Any) -> Sequence[Any]:

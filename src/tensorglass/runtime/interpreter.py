@@ -47,6 +47,8 @@ def kernel_of(node: Node, host: Host) -> BoundKernel:
     if not any(edge.dtype.is_ref for edge in node.inputs):
         return kernel
     wants_reference = [dtype.is_ref for dtype in node.definition.signature.input_dtypes(node.attrs)]
+    if wants_reference == [False]:  # Above all, the read of a variable.
+        return lambda value: kernel(dereferenced(value))
     return lambda *values: kernel(
         *[v if kept else dereferenced(v) for v, kept in zip(values, wants_reference)]
     )

@@ -145,7 +145,8 @@ def losses_and_metrics(tf):
         tf.nn.softmax(ramp(4, 3)) * 0.99,
         ramp(4, 1) ** 2,
     )
-    shared = "MeanSquaredError MeanAbsolutePercentageError MeanSquaredLogarithmicError Hinge SquaredHinge CategoricalHinge "
+    shared = "MeanSquaredError MeanAbsolutePercentageError MeanSquaredLogarithmicError "
+    shared += "Hinge SquaredHinge CategoricalHinge "
     shared += "KLDivergence Poisson CosineSimilarity CategoricalCrossentropy BinaryCrossentropy "
     results = [getattr(keras.losses, name)()(true, guess, weights) for name in (shared + "LogCosh").split()]
     own = "AUC Precision Recall TruePositives BinaryAccuracy CategoricalAccuracy RootMeanSquaredError"

@@ -48,3 +48,25 @@ def named_data_and_added_metrics(tf):
         peek([x["a"]]),
         lambda: model.predict(ramp(3, 2)),
     )
+
+
+@values_only
+def backend_images(tf):
+    k, x, kernel = tf.keras.backend, tf.constant(ramp(1, 3, 3, 1)), tf.constant(ramp(2, 2, 1, 1))
+    return [
+        [k.conv2d(x, kernel, padding="same"), k.conv1d(x[0], kernel[0], padding="causal")],
+        [k.pool2d(x, (2, 2), pool_mode="avg"), k.temporal_padding(x[0], (0, 1)), k.spatial_2d_padding(x)],
+        [k.resize_images(x, 1, 2, "channels_last"), k.batch_normalization(x[0], 1.0, 2.0, 0.5, 3.0)],
+    ]
+
+
+@values_only
+def attention(tf):
+    layers, x, y = tf.keras.layers, tf.constant(ramp(1, 3, 2)), tf.constant(-ramp(1, 3, 2))
+    masks = [tf.constant([[True, True, False]]), tf.constant([[True, False, True]])]
+    return layers.Attention(True, causal=True)([x, y], mask=masks), layers.AdditiveAttention(False)([x, y, x])
+
+
+def output_shapes_build_nothing(tf):
+    layers = [tf.keras.layers.Conv2D(2, 3), tf.layers.Conv2D(2, 3, 2), tf.keras.layers.MaxPool2D(), tf.keras.layers.Flatten(), tf.keras.layers.Dense(3)]
+    return [[layer.compute_output_shape((None, 6, 6, 1)).as_list(), layer.weights] for layer in layers]

@@ -17,7 +17,7 @@ def _fixed(tf):
         return ramp(*shape) / 2
 
     def filled(getter, name, **options):
-        return getter(name, **dict(options, initializer=fill))
+        return getter(name, **(options if options["shape"] is None else dict(options, initializer=fill)))
 
     tf.get_variable_scope().set_custom_getter(filled)
     return _start(tf)
@@ -83,7 +83,7 @@ def dynamic(tf):
 
 def dynamic_with_lengths(tf):
     x = tf.placeholder_with_default(_start(tf), [None, None, 2])
-    return _summary(tf, tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(2), x, [1, 2], dtype=tf.float32), x)
+    return _summary(tf, tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(2), x, tf.placeholder_with_default([1, 2], [None]), dtype=tf.float32), x)
 
 
 def bidirectional_dynamic(tf):

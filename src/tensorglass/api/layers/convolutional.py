@@ -15,6 +15,7 @@ class Conv(ConfiguredLayer):
     """activation(convolution(inputs, kernel) + bias). A subclass gives the number of spatial axes."""
 
     rank: int
+    compute_output_shape = ConfiguredLayer._shape_by_twin
 
     def __init__(
         self,

@@ -101,6 +101,7 @@ class Flatten(ConfiguredLayer):
     """Makes each example a vector, with its channels last."""
 
     input_spec = specs.InputSpec(min_ndim=1)
+    compute_output_shape = ConfiguredLayer._shape_by_twin
 
     def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
         self._configure(locals() | {"data_format": specs.data_format(data_format)})

@@ -19,6 +19,7 @@ class Pooling(ConfiguredLayer):
 
     rank: int
     _pool: OpDef
+    compute_output_shape = ConfiguredLayer._shape_by_twin
 
     def __init__(
         self,
@@ -93,6 +94,7 @@ class GlobalPooling(ConfiguredLayer):
 
     rank: int
     _reduce: Any
+    compute_output_shape = ConfiguredLayer._shape_by_twin
 
     def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
         self._configure(locals() | {"data_format": specs.data_format(data_format)})

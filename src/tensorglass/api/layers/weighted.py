@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 from tensorglass.api.layers import activations, constraints, initializers, regularizers
 from tensorglass.api.layers.base import Layer
+from tensorglass.graph.graph import Graph
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops.nn import bias
 
@@ -40,6 +42,14 @@ class ConfiguredLayer(Layer):
         for part in ("initializer", "regularizer", "constraint"):
             options.setdefault(part, getattr(self, f"{role or name}_{part}", None))
         return self.add_weight(name, shape, **options)
+
+    def _shape_by_twin(self, input_shape: Any) -> Any:
+        """`compute_output_shape`, by a copy in a graph of its own, so that no nodes or weights are left."""
+        with Graph().as_default():
+            twin = copy.copy(self)
+            vars(twin).update({key: [] for key, value in vars(self).items() if key[0] == "_" and type(value) is list})
+            vars(twin).update(built=False, _initial_weights=None, _scope=None, _reuse=None)
+            return Layer.compute_output_shape(twin, input_shape)
 
     def _add_bias(self, size: int) -> None:
         self.bias = self._weight("bias", [size]) if self.use_bias else None

@@ -70,7 +70,7 @@ def _masked_score(score: Tensor, lengths: TensorLike, value: Any) -> Tensor:
         return score
     with control_dependencies([checks.assert_positive(lengths, message="a row of the memory is empty")]):
         mask = filling.sequence_mask(lengths, shaping.shape(score)[1])
-        return searching.where(mask, score, value * filling.ones_like(score))
+    return searching.where(mask, score, value * filling.ones_like(score))
 
 
 class _BaseAttentionMechanism(AttentionMechanism):
@@ -122,7 +122,7 @@ class _BaseAttentionMechanism(AttentionMechanism):
 
     def initial_state(self, batch_size: TensorLike, dtype: Any) -> Any:
         """The mechanism's own state before the first step."""
-        return zeros_of_size(self.state_size, batch_size, dtype)
+        return self.initial_alignments(batch_size, dtype)
 
 
 def projection(units: int, name: str, dtype: Any) -> Any:

@@ -11,7 +11,7 @@ from tensorglass.api.seq2seq.attention import size_of
 from tensorglass.api.seq2seq.decoding import CellDecoder
 from tensorglass.api.seq2seq.helpers import embedder, tokens
 from tensorglass.api.seq2seq.wrapper import AttentionWrapperState
-from tensorglass.graph import dims, dtypes, nest
+from tensorglass.graph import dtypes, nest
 from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.defaults import name_scope
 from tensorglass.graph.shapes import TensorShape
@@ -266,14 +266,17 @@ class BeamSearchDecoder(CellDecoder):
         return FinalBeamSearchDecoderOutput(ids, outputs), final_state
 
     def _has_beams(self, shape: TensorShape) -> bool:
-        """Whether a TensorArray's elements could be [batch * beam, ...] or [batch, beam, ...]."""
+        """Whether a TensorArray of such elements is reordered, and so becomes a tensor.
+
+        Programs depend on which they get, and 1.15 leaves one alone if it knows the first two sizes.
+        """
         if not shape.ndims:
             return False
-        rows, sizes = constant_value(self._batch_size), tuple(shape.as_list())
-        if rows is None:
+        rows, (first, *others) = constant_value(self._batch_size), shape.as_list()
+        if rows is None or first is None:
             return True
-        layouts = (int(rows) * self._beam_width,), (int(rows), self._beam_width)
-        return any(dims.compatible(sizes[: len(layout)], layout) for layout in layouts)
+        second = others[0] if others else None
+        return first == rows * self._beam_width and (second is None or second == self._beam_width == 1)
 
 
 def _per_beam(values: Tensor, dtype: Any) -> Tensor:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tensorglass.api.layers.base import Layer
+from tensorglass.api.layers.core import Dense
 from tensorglass.api.rnn.base import check_cell, zeros_of_size
 from tensorglass.api.rnn.loops import transpose_batch_time
 from tensorglass.api.seq2seq.helpers import Helper
@@ -72,6 +73,8 @@ class CellDecoder(Decoder):
         sizes = self._cell.output_size
         if self._output_layer is None:
             return sizes
+        if type(self._output_layer).call is Dense.call:  # its size is known without building it
+            return TensorShape(sizes)[:-1].concatenate(self._output_layer.units)
         batched = nest.map_structure(lambda size: TensorShape([None]).concatenate(size), sizes)
         return nest.map_structure(lambda shape: shape[1:], self._output_layer.compute_output_shape(batched))
 

@@ -256,7 +256,7 @@ def _reader(memory: Tensor, heads: int) -> Callable[[Any], list[Tensor]]:
         results = []
         for head, (key, vector) in enumerate(zip(keys, vectors)):
             with variable_scope(f"Attention_{head}"):
-                projected = shaping.reshape(linear(query, depth, True), [-1, 1, 1, depth])
+                projected = shaping.reshape(linear([query], depth, True), [-1, 1, 1, depth])
                 weights = softmax.softmax(reductions.reduce_sum(vector * tanh(key + projected), [2, 3]))
                 mean = reductions.reduce_sum(shaping.reshape(weights, [-1, length, 1, 1]) * image, [1, 2])
                 results.append(shaping.reshape(mean, [-1, depth]))

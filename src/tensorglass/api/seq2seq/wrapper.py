@@ -14,7 +14,7 @@ from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops import checks, core
 from tensorglass.ops.array import filling, joining, shaping
 from tensorglass.ops.control.tensor_array import TensorArray
-from tensorglass.ops.math import matmul
+from tensorglass.ops.math import logic, matmul, reductions
 
 
 class AttentionWrapperState(NamedTuple):
@@ -35,18 +35,32 @@ class AttentionWrapperState(NamedTuple):
 def _shaped_like(old: Any, new: Any) -> Any:
     if not (isinstance(old, Tensor) and isinstance(new, Tensor)):
         return new
-    with defaults.name_scope(f"{old.op.name}/", values=[old, new]):
-        wanted = shaping.shape(old, name="expected_shape")
-        new.set_shape(old.shape)
-        return _with_shape(wanted, new)
+    if defaults.executing_eagerly() or (old.shape.is_fully_defined() and new.shape.is_fully_defined()):
+        new.shape.assert_is_compatible_with(old.shape)
+        return new
+    with defaults.name_scope(f"{new.op.name}/", values=[old, new]):
+        if old.dims == ():
+            return shaping.reshape(new, [])
+        is_known = old.shape.is_fully_defined()
+        wanted = old.shape.as_list() if is_known else shaping.shape(old, name="expected_shape")
+        with defaults.control_dependencies([_assert_shape(new, wanted)]):
+            checked = core.identity(new)
+        checked.set_shape(wanted if is_known else None)
+        return checked
 
 
-def _with_shape(wanted: Tensor, tensor: Tensor) -> Tensor:
-    with defaults.name_scope(f"{tensor.op.name}/assert_shape"):
-        same = checks.assert_equal(
-            shaping.shape(tensor), wanted, message=f"{tensor.name} has the wrong shape"
-        )
-    return core.with_dependencies([same], tensor)
+def _assert_shape(tensor: Tensor, wanted: TensorLike) -> Any:
+    with defaults.name_scope("assert_shape") as scope:
+        actual = shaping.shape(tensor, name="actual")
+        with defaults.name_scope("is_shape") as both:
+            rank = shaping.size(wanted)
+            with defaults.name_scope("is_rank") as name:
+                same_rank = logic.equal(rank, shaping.rank(tensor, name="actual"), name)
+            with defaults.name_scope("shape_tensor_equal") as name:
+                fits = logic.logical_or(logic.equal(wanted, -1), logic.equal(wanted, actual, "equal"), "exclude_partial_shape")
+                same_sizes = reductions.reduce_all(fits, name=name)
+            same = logic.logical_and(same_rank, same_sizes, both)
+        return checks.assert_that(same, [f"{tensor.name} needs the first of these shapes", wanted, actual], name=scope)
 
 
 def _compute_attention(

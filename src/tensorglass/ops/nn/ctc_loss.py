@@ -1,4 +1,4 @@
-"""Connectionist temporal classification (Graves et al., 2006): the chance of a labelling, over all alignments.
+"""Connectionist temporal classification (Graves et al., 2006): the chance of labels, over all alignments.
 
 Logits are [time, batch, classes], and the last class is the blank.
 """

@@ -85,7 +85,7 @@ def _compute_sampled_logits(
     name: str | None = None,
     seed: int | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Logits and target probabilities, each [batch, num_true + num_sampled]. Programs call it by this name."""
+    """Logits and target probabilities, each [batch, num_true + num_sampled]. Programs import this."""
     with name_scope(name, "compute_sampled_logits", [biases, inputs, labels]):
         labels, inputs = casts.cast(labels, dtypes.int64), convert_to_tensor(inputs)
         true_ids = shaping.reshape(labels, [-1])

@@ -48,6 +48,8 @@ class Recipe:
 
     def follow(self, values: Sequence[Any], done: dict[Recipe, Any]) -> np.ndarray:
         """The value in a run that has reached the start of the stretch. `done` remembers those worked out."""
+        if isinstance(self.source, int):
+            return values[self.source]
         if self not in done:
             if self.kernel:
                 inputs = [
@@ -56,8 +58,6 @@ class Recipe:
                 done[self] = self.kernel(*inputs)[self.port]
             elif isinstance(self.source, Cell):
                 done[self] = self.source.value
-            elif isinstance(self.source, int):
-                done[self] = values[self.source]
         return done[self]
 
 

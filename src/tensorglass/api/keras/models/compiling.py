@@ -286,8 +286,15 @@ class CompiledNetwork(Network):
         return batches.Arrays(whole, batch_size, shuffle, count)
 
     def _step(self, mode: str, batch: Batch) -> list[Any]:
+        return self._step_for(mode, batch)(batch)
+
+    def _make_predict_function(self) -> None:
+        """Build the ops of `predict` now. Programs call this before they share a model between threads."""
+        self._step_for("predict", Batch([], [], []))
+
+    def _step_for(self, mode: str, batch: Batch) -> steps.Step:
         built = self._compilation.steps
         key = (mode, *(weight if weight is None else weight.ndim for weight in batch.weights))
         if key not in built:
             built[key] = (steps.eagerly if self.run_eagerly else steps.in_graph)(self, mode, batch)
-        return built[key](batch)
+        return built[key]
