@@ -62,8 +62,12 @@ def program(chance, depth):
     times, level = chance.choice([0, 1, 2, 3]), chance.uniform(-0.5, 0.5)
     return chance.choice(
         [
-            lambda lib, x, outer: lib.branch(lib.total(x) > level, lambda: first(lib, x, outer), lambda: second(lib, outer, x)),
-            lambda lib, x, outer: lib.branch(lib.total(x) < level, lambda: outer, lambda: first(lib, x, outer)),
+            lambda lib, x, outer: lib.branch(
+                lib.total(x) > level, lambda: first(lib, x, outer), lambda: second(lib, outer, x)
+            ),
+            lambda lib, x, outer: lib.branch(
+                lib.total(x) < level, lambda: outer, lambda: first(lib, x, outer)
+            ),
             lambda lib, x, outer: lib.repeat(times, lambda y: first(lib, y, outer), x),
             lambda lib, x, outer: lib.repeat(2, lambda y: first(lib, y, x), second(lib, x, outer)),
             lambda lib, x, outer: lib.sum_of_scan(lambda y: first(lib, y, outer), [x, outer], x),

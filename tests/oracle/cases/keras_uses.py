@@ -68,5 +68,11 @@ def attention(tf):
 
 
 def output_shapes_build_nothing(tf):
-    layers = [tf.keras.layers.Conv2D(2, 3), tf.layers.Conv2D(2, 3, 2), tf.keras.layers.MaxPool2D(), tf.keras.layers.Flatten(), tf.keras.layers.Dense(3)]
+    layers = [
+        tf.keras.layers.Conv2D(2, 3),
+        tf.layers.Conv2D(2, 3, 2),
+        tf.keras.layers.MaxPool2D(),
+        tf.keras.layers.Flatten(),
+        tf.keras.layers.Dense(3),
+    ]
     return [[layer.compute_output_shape((None, 6, 6, 1)).as_list(), layer.weights] for layer in layers]

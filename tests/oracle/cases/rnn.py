@@ -83,7 +83,13 @@ def dynamic(tf):
 
 def dynamic_with_lengths(tf):
     x = tf.placeholder_with_default(_start(tf), [None, None, 2])
-    return _summary(tf, tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(2), x, tf.placeholder_with_default([1, 2], [None]), dtype=tf.float32), x)
+    return _summary(
+        tf,
+        tf.nn.dynamic_rnn(
+            tf.nn.rnn_cell.GRUCell(2), x, tf.placeholder_with_default([1, 2], [None]), dtype=tf.float32
+        ),
+        x,
+    )
 
 
 def bidirectional_dynamic(tf):

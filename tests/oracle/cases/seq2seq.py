@@ -40,7 +40,9 @@ def _attending(tf, x, mechanism, **options):
 
 def luong(tf):
     x = rnn._start(tf)
-    return _attending(tf, x, tf.contrib.seq2seq.LuongAttention(2, x, _lengths(tf), scale=True), attention_layer_size=2)
+    return _attending(
+        tf, x, tf.contrib.seq2seq.LuongAttention(2, x, _lengths(tf), scale=True), attention_layer_size=2
+    )
 
 
 def bahdanau(tf):
@@ -95,11 +97,15 @@ def beam_search(tf):
     results = []
     for penalties in [(0.0, 0.0), (0.8, 0.5)]:
         x = tf.placeholder_with_default(x, [None, None, 2]) if results else x
-        mechanism = s2s.LuongAttention(2, s2s.tile_batch(x, 3), s2s.tile_batch(_lengths(tf), 3), name=f"a{len(results)}")
+        mechanism = s2s.LuongAttention(
+            2, s2s.tile_batch(x, 3), s2s.tile_batch(_lengths(tf), 3), name=f"a{len(results)}"
+        )
         cell = s2s.AttentionWrapper(tf.nn.rnn_cell.GRUCell(2), mechanism, alignment_history=True)
         state = cell.zero_state(6, tf.float32)
         with tf.variable_scope(f"s{len(results)}"):
-            decoder = s2s.BeamSearchDecoder(cell, ramp(5, 2), [0, 1], 3, state, 3, tf.layers.Dense(5), *penalties)
+            decoder = s2s.BeamSearchDecoder(
+                cell, ramp(5, 2), [0, 1], 3, state, 3, tf.layers.Dense(5), *penalties
+            )
             outputs, state, lengths = s2s.dynamic_decode(decoder, maximum_iterations=4)
         history = state.cell_state.alignment_history
         history = history.stack() if isinstance(history, tf.TensorArray) else history
@@ -109,11 +115,17 @@ def beam_search(tf):
 
 @values_only
 def losses(tf):
-    arguments = tf.constant(ramp(2, 3, 4)), tf.constant([[0, 1, 3]] * 2), tf.constant([[1.0, 2, 0], [0, 0, 0]])
+    arguments = (
+        tf.constant(ramp(2, 3, 4)),
+        tf.constant([[0, 1, 3]] * 2),
+        tf.constant([[1.0, 2, 0], [0, 0, 0]]),
+    )
     choices = [(0, 0, 0, 0), (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1), (0, 0, 1, 1)]
     steps = [tf.unstack(one, axis=1) for one in arguments]
     legacy = tf.contrib.legacy_seq2seq
-    return [tf.contrib.seq2seq.sequence_loss(*arguments, *one) for one in choices], legacy.sequence_loss(*steps)
+    return [tf.contrib.seq2seq.sequence_loss(*arguments, *one) for one in choices], legacy.sequence_loss(
+        *steps
+    )
 
 
 def legacy_decoder(tf):
@@ -129,13 +141,17 @@ def legacy_models(tf):
     projection = tf.constant(ramp(2, 3)), tf.constant(ramp(3))
 
     def model(sources, targets):
-        return legacy.embedding_rnn_seq2seq(sources, targets, cell(2), 3, 3, 2, feed_previous=tf.constant(True))
+        return legacy.embedding_rnn_seq2seq(
+            sources, targets, cell(2), 3, 3, 2, feed_previous=tf.constant(True)
+        )
 
     results = [
         legacy.basic_rnn_seq2seq(steps, steps, cell(2)),
         legacy.tied_rnn_seq2seq(steps, steps, cell(2)),
         legacy.embedding_tied_rnn_seq2seq(ids, ids, cell(2), 3, 2, feed_previous=True),
-        legacy.embedding_attention_seq2seq(ids, ids, cell(2), 3, 3, 2, 2, projection, True, initial_state_attention=True),
+        legacy.embedding_attention_seq2seq(
+            ids, ids, cell(2), 3, 3, 2, 2, projection, True, initial_state_attention=True
+        ),
         legacy.one2many_rnn_seq2seq(ids, {"a": ids}, cell(2), {"a": cell(2)}, 3, {"a": 3}, 2),
         legacy.model_with_buckets(ids, ids, ids, [tf.ones([2])] * 3, [(1, 2), (3, 3)], model)[1],
     ]

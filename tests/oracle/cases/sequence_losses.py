@@ -16,7 +16,11 @@ def samplers(tf):
     tf.set_random_seed(3)
     return [
         _twice(tf, sampler(TRUE, 2, 5, unique, classes))
-        for sampler in (tf.nn.uniform_candidate_sampler, tf.nn.log_uniform_candidate_sampler, tf.nn.learned_unigram_candidate_sampler)
+        for sampler in (
+            tf.nn.uniform_candidate_sampler,
+            tf.nn.log_uniform_candidate_sampler,
+            tf.nn.learned_unigram_candidate_sampler,
+        )
         for unique, classes in ((True, 7), (False, 16))
     ], tf.nn.all_candidate_sampler(TRUE, 2, 5, True)
 
@@ -24,7 +28,9 @@ def samplers(tf):
 def fixed_unigrams(tf):
     fixed, weights = tf.nn.fixed_unigram_candidate_sampler, [5.0, 1, 9, 2, 2, 30, 4, 1]
     return [
-        _twice(tf, fixed(TRUE, 2, 6, True, 10, distortion=0.75, num_reserved_ids=2, unigrams=weights, seed=1)),
+        _twice(
+            tf, fixed(TRUE, 2, 6, True, 10, distortion=0.75, num_reserved_ids=2, unigrams=weights, seed=1)
+        ),
         _twice(tf, fixed(TRUE, 2, 12, False, 4, num_shards=2, shard=1, unigrams=weights, seed=2)),
         tf.nn.compute_accidental_hits(TRUE, [3, 9, 1, 3], 2),
     ]
@@ -36,7 +42,9 @@ def sampled_losses(tf):
     labels = tf.constant(TRUE, tf.int32)
     losses = [
         tf.nn.nce_loss(weights, biases, labels, x, 3, 6, 2),
-        tf.nn.sampled_softmax_loss([weights[:3], weights[3:]], biases, labels, x, 4, 6, 2, partition_strategy="div"),
+        tf.nn.sampled_softmax_loss(
+            [weights[:3], weights[3:]], biases, labels, x, 4, 6, 2, partition_strategy="div"
+        ),
     ]
     return losses, tf.gradients(losses, x)
 
@@ -52,7 +60,11 @@ def _labels(tf, *rows):
 
 def ctc_loss(tf):
     x, labels, results = tf.constant(_logits(5, 3, 3)), _labels(tf, [0, 0, 1], [1, 2], [1, 1]), []
-    for lengths, *options in [([5, 3, 2], False, True), ([5, 3, 4], True, False), ([2, 0, 5], False, False, True)]:
+    for lengths, *options in [
+        ([5, 3, 2], False, True),
+        ([5, 3, 4], True, False),
+        ([2, 0, 5], False, False, True),
+    ]:
         loss = tf.nn.ctc_loss(labels, x, lengths, *options)
         results.append([loss, tf.gradients(loss, x)])
     bad = [([0], [1], [2, 0]), ([0], [], [1]), ([0], [1], [-1]), ([0, 1, 0, 1], [1], [1])]
@@ -66,7 +78,10 @@ def ctc_with_dense_labels(tf):
     losses.append(tf.nn.ctc_loss_v2(_labels(tf, [0, 2], [3], [2]), x, None, [5, 4, 2], blank_index=1))
     empty = tf.nn.ctc_loss_v2(labels, x, [0, 2, 0], [5, 4, 2]) + tf.zeros(3)
     others = empty, tf.nn.collapse_repeated(labels, [3, 3, 1]), tf.nn.ctc_unique_labels(labels)
-    return [tf.reshape(one, [-1]) + tf.zeros(one_size) for one, one_size in zip([*losses, *tf.gradients(losses, x)], [3, 3, 3, 60])], [tf.reshape(one, tf.placeholder_with_default([-1], [1])) for one in tf.nest.flatten(others)]
+    return [
+        tf.reshape(one, [-1]) + tf.zeros(one_size)
+        for one, one_size in zip([*losses, *tf.gradients(losses, x)], [3, 3, 3, 60])
+    ], [tf.reshape(one, tf.placeholder_with_default([-1], [1])) for one in tf.nest.flatten(others)]
 
 
 def ctc_decoders(tf):

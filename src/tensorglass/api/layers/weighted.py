@@ -47,7 +47,9 @@ class ConfiguredLayer(Layer):
         """`compute_output_shape`, by a copy in a graph of its own, so that no nodes or weights are left."""
         with Graph().as_default():
             twin = copy.copy(self)
-            vars(twin).update({key: [] for key, value in vars(self).items() if key[0] == "_" and type(value) is list})
+            vars(twin).update(
+                {key: [] for key, value in vars(self).items() if key[0] == "_" and type(value) is list}
+            )
             vars(twin).update(built=False, _initial_weights=None, _scope=None, _reuse=None)
             return Layer.compute_output_shape(twin, input_shape)
 

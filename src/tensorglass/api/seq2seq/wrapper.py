@@ -57,10 +57,14 @@ def _assert_shape(tensor: Tensor, wanted: TensorLike) -> Any:
             with defaults.name_scope("is_rank") as name:
                 same_rank = logic.equal(rank, shaping.rank(tensor, name="actual"), name)
             with defaults.name_scope("shape_tensor_equal") as name:
-                fits = logic.logical_or(logic.equal(wanted, -1), logic.equal(wanted, actual, "equal"), "exclude_partial_shape")
+                fits = logic.logical_or(
+                    logic.equal(wanted, -1), logic.equal(wanted, actual, "equal"), "exclude_partial_shape"
+                )
                 same_sizes = reductions.reduce_all(fits, name=name)
             same = logic.logical_and(same_rank, same_sizes, both)
-        return checks.assert_that(same, [f"{tensor.name} needs the first of these shapes", wanted, actual], name=scope)
+        return checks.assert_that(
+            same, [f"{tensor.name} needs the first of these shapes", wanted, actual], name=scope
+        )
 
 
 def _compute_attention(

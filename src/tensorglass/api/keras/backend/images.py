@@ -11,7 +11,9 @@ from tensorglass.ops.array import padding as pads
 from tensorglass.ops.nn import filtering, normalization
 
 
-def _convolve(rank: int, x: Any, kernel: Any, strides: Any, padding: str, data_format: Any, rates: Any) -> Tensor:
+def _convolve(
+    rank: int, x: Any, kernel: Any, strides: Any, padding: str, data_format: Any, rates: Any
+) -> Tensor:
     strides, rates = specs.per_axis(strides, rank, "strides"), specs.per_axis(rates, rank, "dilation_rate")
     data_format = specs.data_format(data_format)
     if padding == "causal" and rank == 1:
@@ -21,30 +23,73 @@ def _convolve(rank: int, x: Any, kernel: Any, strides: Any, padding: str, data_f
     return filtering.convolution(x, kernel, padding.upper(), strides, rates, data_format=layout)
 
 
-def conv1d(x: Any, kernel: Any, strides: Any = 1, padding: str = "valid", data_format: str | None = None, dilation_rate: Any = 1) -> Tensor:
+def conv1d(
+    x: Any,
+    kernel: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str | None = None,
+    dilation_rate: Any = 1,
+) -> Tensor:
     """Convolution of sequences."""
     return _convolve(1, x, kernel, strides, padding, data_format, dilation_rate)
 
 
-def conv2d(x: Any, kernel: Any, strides: Any = 1, padding: str = "valid", data_format: str | None = None, dilation_rate: Any = 1) -> Tensor:
+def conv2d(
+    x: Any,
+    kernel: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str | None = None,
+    dilation_rate: Any = 1,
+) -> Tensor:
     """Convolution of images."""
     return _convolve(2, x, kernel, strides, padding, data_format, dilation_rate)
 
 
-def conv3d(x: Any, kernel: Any, strides: Any = 1, padding: str = "valid", data_format: str | None = None, dilation_rate: Any = 1) -> Tensor:
+def conv3d(
+    x: Any,
+    kernel: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str | None = None,
+    dilation_rate: Any = 1,
+) -> Tensor:
     """Convolution of volumes."""
     return _convolve(3, x, kernel, strides, padding, data_format, dilation_rate)
 
 
-def pool2d(x: Any, pool_size: Any, strides: Any = 1, padding: str = "valid", data_format: str | None = None, pool_mode: str = "max") -> Tensor:
+def pool2d(
+    x: Any,
+    pool_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str | None = None,
+    pool_mode: str = "max",
+) -> Tensor:
     """The "max" or the "avg" of each window of an image."""
-    kind = pooling.MaxPooling2D if specs.one_of(pool_mode, "pool_mode", "max", "avg") == "max" else pooling.AveragePooling2D
+    kind = (
+        pooling.MaxPooling2D
+        if specs.one_of(pool_mode, "pool_mode", "max", "avg") == "max"
+        else pooling.AveragePooling2D
+    )
     return kind(pool_size, strides, padding, data_format, "pool").call(x)
 
 
-def pool3d(x: Any, pool_size: Any, strides: Any = 1, padding: str = "valid", data_format: str | None = None, pool_mode: str = "max") -> Tensor:
+def pool3d(
+    x: Any,
+    pool_size: Any,
+    strides: Any = 1,
+    padding: str = "valid",
+    data_format: str | None = None,
+    pool_mode: str = "max",
+) -> Tensor:
     """The "max" or the "avg" of each window of a volume."""
-    kind = pooling.MaxPooling3D if specs.one_of(pool_mode, "pool_mode", "max", "avg") == "max" else pooling.AveragePooling3D
+    kind = (
+        pooling.MaxPooling3D
+        if specs.one_of(pool_mode, "pool_mode", "max", "avg") == "max"
+        else pooling.AveragePooling3D
+    )
     return kind(pool_size, strides, padding, data_format, "pool").call(x)
 
 
@@ -58,12 +103,18 @@ def spatial_2d_padding(x: Any, padding: Any = 1, data_format: str | None = None)
     return shaping.ZeroPadding2D(padding, data_format, name="pad").call(x)
 
 
-def resize_images(x: Any, height_factor: int, width_factor: int, data_format: str, interpolation: str = "nearest") -> Tensor:
+def resize_images(
+    x: Any, height_factor: int, width_factor: int, data_format: str, interpolation: str = "nearest"
+) -> Tensor:
     """Images, enlarged by whole factors."""
-    return shaping.UpSampling2D((height_factor, width_factor), data_format, interpolation, name="resize").call(x)
+    return shaping.UpSampling2D(
+        (height_factor, width_factor), data_format, interpolation, name="resize"
+    ).call(x)
 
 
-def batch_normalization(x: Any, mean: Any, var: Any, beta: Any, gamma: Any, axis: int = -1, epsilon: float = 1e-3) -> Tensor:
+def batch_normalization(
+    x: Any, mean: Any, var: Any, beta: Any, gamma: Any, axis: int = -1, epsilon: float = 1e-3
+) -> Tensor:
     """(x - mean) / sqrt(var + epsilon) * gamma + beta. For images, vectors go along `axis`."""
     parts = [mean, var, beta, gamma]
     if x.shape.rank == 4 and axis in (1, -3):

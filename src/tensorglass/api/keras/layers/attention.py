@@ -40,7 +40,11 @@ class Attention(ConfiguredLayer):
             ones = filling.ones_like(scores)
             scores -= _EXCLUDED * casts.cast(scans.cumsum(ones, -1) > scans.cumsum(ones, -2), scores.dtype)
         mixed = matmul.matmul(softmax.softmax(scores), inputs[1])
-        return mixed if query_mask is None else mixed * casts.cast(shaping.expand_dims(query_mask, -1), mixed.dtype)
+        return (
+            mixed
+            if query_mask is None
+            else mixed * casts.cast(shaping.expand_dims(query_mask, -1), mixed.dtype)
+        )
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return mask and mask[0]
@@ -53,7 +57,9 @@ class AdditiveAttention(Attention):
         self._configure(locals())
 
     def build(self, input_shape: Any) -> None:
-        self.scale = self.add_weight("scale", [specs.known_size(input_shape[1], -1)]) if self.use_scale else None
+        self.scale = (
+            self.add_weight("scale", [specs.known_size(input_shape[1], -1)]) if self.use_scale else None
+        )
         self.built = True
 
     def _scores(self, query: Tensor, key: Tensor) -> Tensor:

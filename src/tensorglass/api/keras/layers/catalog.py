@@ -4,12 +4,33 @@ from __future__ import annotations
 
 from typing import Any
 
-from tensorglass.api.keras.layers import attention, cells, core, inputs, merging, noise, recurrent, shaping, wrappers
+from tensorglass.api.keras.layers import (
+    attention,
+    cells,
+    core,
+    inputs,
+    merging,
+    noise,
+    recurrent,
+    shaping,
+    wrappers,
+)
 from tensorglass.api.keras.models import sequential
 from tensorglass.api.layers import base, convolutional, core as shared, normalization, op_layers, pooling
 from tensorglass.api.layers.serialization import Catalog
 
-_MODULES: list[Any] = [attention, cells, core, inputs, merging, noise, recurrent, shaping, wrappers, sequential]
+_MODULES: list[Any] = [
+    attention,
+    cells,
+    core,
+    inputs,
+    merging,
+    noise,
+    recurrent,
+    shaping,
+    wrappers,
+    sequential,
+]
 _MODULES += [convolutional, shared, normalization, op_layers, pooling]
 _LAYERS = [
     one
