@@ -70,7 +70,8 @@ def main():
     )
     for name in ours:
         print(
-            f"{name:22} ours {ours[name]:5.2f}  peer {peer[name]:5.2f}  peer/ours {peer[name] / ours[name]:5.2f}"
+            f"{name:22} ours {ours[name]:5.2f}  peer {peer[name]:5.2f}",
+            f" peer/ours {peer[name] / ours[name]:5.2f}",
         )
 
 

@@ -28,7 +28,7 @@ class Python:
         return x
 
     def sum_of_scan(self, body, rows, x):
-        return sum(x := body(x + row) for row in rows)  # noqa: F841
+        return sum(x := body(x + row) for row in rows)
 
 
 class Graph:

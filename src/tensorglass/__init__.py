@@ -1,4 +1,4 @@
-"""TensorFlow 1.15's namespace: `import tensorglass as tf`. What tensorglass adds is in `tensorglass.glass`."""
+"""TensorFlow 1.15's namespace: `import tensorglass as tf`. Our own additions are in `tensorglass.glass`."""
 
 from typing import TYPE_CHECKING
 
@@ -596,7 +596,7 @@ if TYPE_CHECKING:
         fake_quant_with_min_max_vars as fake_quant_with_min_max_vars,
         fake_quant_with_min_max_vars_gradient as fake_quant_with_min_max_vars_gradient,
         fake_quant_with_min_max_vars_per_channel as fake_quant_with_min_max_vars_per_channel,
-        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
+        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,  # noqa: E501
     )
     from tensorglass.ops.quantized.layers import quantized_concat as quantized_concat
     from tensorglass.ops.queues.accumulators import (

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
         fake_quant_with_min_max_vars as fake_quant_with_min_max_vars,
         fake_quant_with_min_max_vars_gradient as fake_quant_with_min_max_vars_gradient,
         fake_quant_with_min_max_vars_per_channel as fake_quant_with_min_max_vars_per_channel,
-        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,
+        fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,  # noqa: E501
         quantize_and_dequantize as quantize_and_dequantize,
     )
     from tensorglass.ops.quantized.layers import quantized_concat as quantized_concat

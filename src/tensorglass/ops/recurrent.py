@@ -1,7 +1,7 @@
 """Recurrent cells as single ops, and the op that reads a beam search's results backward.
 
-In an LSTM, `i`, `f` and `o` are the input, forget and output gates, `cs` is the memory, `ci` what is offered to
-it, and `co` what it offers. The columns of `w` are in the order i, ci, f, o.
+In an LSTM, `i`, `f` and `o` are the input, forget and output gates, `cs` is the memory, `ci` what is offered
+to it, and `co` what it offers. The columns of `w` are in the order i, ci, f, o.
 """
 
 from typing import Any
@@ -32,7 +32,8 @@ def _step_shapes(x: Tensor, state: Tensor, *weights: Tensor, op: Operation) -> l
 
 @op(T=FLOATS, outputs="i cs f o ci co h", shape=_step_shapes)
 def LSTMBlockCell(
-    x: Array[T], cs_prev: Array[T], h_prev: Array[T], w: Array[T], wci: Array[T], wcf: Array[T], wco: Array[T], b: Array[T],
+    x: Array[T], cs_prev: Array[T], h_prev: Array[T],
+    w: Array[T], wci: Array[T], wcf: Array[T], wco: Array[T], b: Array[T],
     *, forget_bias: float = 1.0, cell_clip: float = 3.0, use_peephole: bool = False,
 ) -> _Seven:  # fmt: skip
     """One step of an LSTM, with all that its gradient needs. A `cell_clip` of 0 or less means none."""
@@ -50,8 +51,10 @@ def LSTMBlockCell(
 
 @op(T=FLOATS, outputs="cs_prev_grad dicfo wci_grad wcf_grad wco_grad")
 def LSTMBlockCellGrad(
-    x: Array[T], cs_prev: Array[T], h_prev: Array[T], w: Array[T], wci: Array[T], wcf: Array[T], wco: Array[T], b: Array[T],
-    i: Array[T], cs: Array[T], f: Array[T], o: Array[T], ci: Array[T], co: Array[T], cs_grad: Array[T], h_grad: Array[T],
+    x: Array[T], cs_prev: Array[T], h_prev: Array[T],
+    w: Array[T], wci: Array[T], wcf: Array[T], wco: Array[T], b: Array[T],
+    i: Array[T], cs: Array[T], f: Array[T], o: Array[T], ci: Array[T], co: Array[T],
+    cs_grad: Array[T], h_grad: Array[T],
     *, use_peephole: bool,
 ) -> _Five:  # fmt: skip
     """The gradients of the earlier memory, the four logits and the peepholes. It ignores clipping."""
@@ -82,6 +85,7 @@ def _sequence_shapes(seq_len_max: Tensor, x: Tensor, cs_prev: Tensor, *others: T
 @op(T=FLOATS, outputs="i cs f o ci co h", shape=_sequence_shapes, variant_of=LSTMBlockCell)
 def BlockLSTM(
     seq_len_max: Scalar[int64], x: Array[T], cs_prev: Array[T], h_prev: Array[T],
+
     w: Array[T], wci: Array[T], wcf: Array[T], wco: Array[T], b: Array[T],
     *, forget_bias: float = 1.0, cell_clip: float = 3.0, use_peephole: bool = False,
 ) -> _Seven:  # fmt: skip
@@ -98,6 +102,7 @@ def BlockLSTM(
 @op(T=FLOATS, outputs="x_grad cs_prev_grad h_prev_grad w_grad wci_grad wcf_grad wco_grad b_grad")
 def BlockLSTMGrad(
     seq_len_max: Scalar[int64], x: Array[T], cs_prev: Array[T], h_prev: Array[T],
+
     w: Array[T], wci: Array[T], wcf: Array[T], wco: Array[T], b: Array[T],
     i: Array[T], cs: Array[T], f: Array[T], o: Array[T], ci: Array[T], co: Array[T], h: Array[T],
     cs_grad: Array[T], h_grad: Array[T], *, use_peephole: bool,

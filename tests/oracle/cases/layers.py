@@ -5,7 +5,7 @@ from oracle.observe import ramp, values_only
 
 def _input(tf, *shape):
     tf.set_random_seed(3)
-    return tf.placeholder_with_default(ramp(*shape), (None,) + shape[1:])
+    return tf.placeholder_with_default(ramp(*shape), (None, *shape[1:]))
 
 
 def _seen(tf, *outputs):

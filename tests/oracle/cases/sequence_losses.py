@@ -55,7 +55,7 @@ def _logits(*shape):
 
 def _labels(tf, *rows):
     indices = [[row, column] for row, labels in enumerate(rows) for column in range(len(labels))]
-    return tf.SparseTensor(indices, sum(rows, []), [len(rows), 5])
+    return tf.SparseTensor(indices, [label for row in rows for label in row], [len(rows), 5])
 
 
 def ctc_loss(tf):

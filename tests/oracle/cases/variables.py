@@ -1,10 +1,12 @@
 """Variables of both kinds, variable scopes, partitions, templates and initializers."""
 
+import functools
+
 from oracle.observe import ramp, values_only
 
 
 def _kinds(tf, build):
-    return [build(lambda value, **kw: tf.Variable(value, use_resource=kind, **kw)) for kind in (False, True)]
+    return [build(functools.partial(tf.Variable, use_resource=kind)) for kind in (False, True)]
 
 
 def creation(tf):
@@ -135,7 +137,7 @@ def initializers(tf):
         tf.initializers.lecun_uniform(),
         tf.orthogonal_initializer(2.0),
     ]
-    return [tf.get_variable("v%d" % i, [2, 1, 3], initializer=kind) for i, kind in enumerate(kinds)]
+    return [tf.get_variable(f"v{i}", [2, 1, 3], initializer=kind) for i, kind in enumerate(kinds)]
 
 
 @values_only

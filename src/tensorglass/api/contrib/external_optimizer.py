@@ -28,7 +28,7 @@ def _packed(tensors: Sequence[Any]) -> Tensor | None:
 
 
 class ExternalOptimizerInterface:
-    """Presents a loss and its constraints as functions of one NumPy vector. A subclass defines `_minimize`."""
+    """Presents a loss and its constraints as functions of one NumPy vector. Subclasses define `_minimize`."""
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ class ExternalOptimizerInterface:
         loss_callback: Callable[..., Any] | None = None,
         **run_kwargs: Any,
     ) -> None:
-        """Optimize, then store the result in the variables. Each evaluation gives `fetches` to `loss_callback`."""
+        """Optimize the variables in place. Each evaluation gives `fetches` to `loss_callback`."""
         session = session or defaults.get_default_session()
 
         def evaluate(tensors: Any, x: np.ndarray, callback: Any = None) -> Any:

@@ -17,7 +17,6 @@ from tensorglass.graph.keys import GraphKeys
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops import core
 from tensorglass.ops.array import shaping
-from tensorglass.ops.math import arithmetic
 from tensorglass.ops.nn import batch_norm as fused_ops, normalization
 
 _STARTS = {

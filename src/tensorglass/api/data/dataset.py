@@ -246,7 +246,7 @@ class Dataset(specs.Described):
         block_length: TensorLike = 1,
         num_parallel_calls: TensorLike = None,
     ) -> Dataset:
-        """`flat_map` with `cycle_length` datasets open at once, which give `block_length` elements in turn."""
+        """`flat_map` with `cycle_length` datasets open at once, giving `block_length` elements in turn."""
         f = Traced(map_func, self.element_spec, "interleave")
         lengths = counts(cycle_length=cycle_length, block_length=block_length)
         if num_parallel_calls is None:

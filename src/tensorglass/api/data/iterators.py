@@ -139,7 +139,7 @@ def _require_same_graph(dataset: Dataset) -> None:
 
 
 def make_one_shot_iterator(dataset: Dataset) -> Any:
-    """An iterator that needs no initializer, and cannot start again. The dataset must not depend on state or feeds."""
+    """An iterator with no initializer, for one pass over a dataset that depends on no state or feed."""
     if defaults.executing_eagerly():
         return EagerIterator(dataset)
     _require_same_graph(dataset)

@@ -61,7 +61,7 @@ class DistributeOptions:
 
 @dataclasses.dataclass(slots=True)
 class Options:
-    """What `Dataset.with_options` takes. Elements always come in their exact order, which every setting allows."""
+    """What `Dataset.with_options` takes. Elements always keep their order, which every setting allows."""
 
     experimental_deterministic: bool | None = None
     experimental_distribute: DistributeOptions = dataclasses.field(default_factory=DistributeOptions)

@@ -30,7 +30,7 @@ def _buffer(size: TensorLike) -> Tensor:
 
 
 class _RecordDataset(Dataset):
-    """The records of files, whose names are a tensor or a dataset. Files that are read in parallel take turns."""
+    """The records of files, whose names are a tensor or a dataset. Files read in parallel take turns."""
 
     def __init__(
         self, filenames: Any, num_parallel_reads: TensorLike, open_file: Callable[[Tensor], Tensor]
@@ -111,7 +111,7 @@ class FixedLengthRecordDataset(_RecordDataset):
 
 
 class CsvDataset(Dataset):
-    """A tuple of scalars for each record of CSV files. A dtype in place of a default makes a column required."""
+    """A tuple of scalars for each CSV record. A dtype in place of a default makes a column required."""
 
     def __init__(
         self,

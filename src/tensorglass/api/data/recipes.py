@@ -124,7 +124,10 @@ def make_csv_dataset(
     compression_type: str | None = None,
     ignore_errors: bool = False,
 ) -> Dataset:
-    """Batches of CSV records, as dicts by column. Names come from the header and types from the first rows, unless given."""
+    """Batches of CSV records, as dicts by column.
+
+    Names come from the header and types from the first rows, unless given.
+    """
     paths = [
         path
         for pattern in (file_pattern if isinstance(file_pattern, list) else [file_pattern])

@@ -13,7 +13,7 @@ from tensorglass.graph.tensor import Tensor
 
 
 class Traced:
-    """A function, called once on placeholders. An element that is a plain tuple is passed as several arguments."""
+    """A function, called once on placeholders. A plain tuple is passed as several arguments."""
 
     def __init__(self, function: Callable[..., Any], element_spec: Any, name: str) -> None:
         def on_tensors(*tensors: Tensor) -> list[Tensor]:
@@ -74,7 +74,8 @@ def self_contained(tensor: Tensor, finish: Callable[[Tensor], Tensor]) -> Functi
             one.dtype.is_ref or one.dtype is dtypes.resource for one in op.outputs
         ):
             raise ValueError(
-                f"a one-shot iterator cannot depend on '{op.name}' ({op.type}); use make_initializable_iterator"
+                f"a one-shot iterator cannot depend on '{op.name}' ({op.type}); "
+                "use make_initializable_iterator"
             )
 
     def copy() -> Tensor:

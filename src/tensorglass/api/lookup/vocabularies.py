@@ -50,7 +50,7 @@ def _stored_dtype(key_dtype: DType) -> DType:
 
 
 class IdTableWithHashBuckets(LookupInterface):
-    """A table of ids, where a key that is not found gets one of `num_oov_buckets` further ids, by its hash."""
+    """A table of ids, where an unknown key gets one of `num_oov_buckets` further ids, by its hash."""
 
     def __init__(
         self,

@@ -33,7 +33,7 @@ def bidirectional_dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
-    """`dynamic_rnn` both ways: the pair of outputs, both in the inputs' order, and the pair of last states."""
+    """`dynamic_rnn` both ways: the two outputs, both in the inputs' order, and the two last states."""
 
     def reverse(tensors: Any) -> Any:
         return nest.map_structure(lambda one: reversed_in_time(one, sequence_length, time_major), tensors)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from typing import Any
+from typing import Any, ClassVar
 
 from tensorglass.api.layers import legacy
 from tensorglass.api.rnn.base import LSTMStateTuple, input_depth
@@ -86,12 +86,12 @@ class GRUBlockCellV2(GRUCell):
 class GRUBlockCell(GRUBlockCellV2):
     """GRUBlockCellV2, with the variables' earlier names."""
 
-    _NAMES = {
+    _NAMES: ClassVar = {
         "gates/kernel": "w_ru",
         "gates/bias": "b_ru",
         "candidate/kernel": "w_c",
         "candidate/bias": "b_c",
-    }  # noqa: RUF012
+    }
 
     def add_weight(self, name: str, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         return super().add_weight(self._NAMES[name], *args, **kwargs)

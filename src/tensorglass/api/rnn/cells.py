@@ -129,7 +129,7 @@ class MemoryCell(UnitsCell):
 
 
 class BasicLSTMCell(MemoryCell):
-    """Long short-term memory (Hochreiter and Schmidhuber, 1997). `forget_bias` makes it start by remembering."""
+    """Long short-term memory (Hochreiter and Schmidhuber, 1997). `forget_bias` makes it remember at first."""
 
     def __init__(
         self,

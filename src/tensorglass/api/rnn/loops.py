@@ -260,8 +260,8 @@ def raw_rnn(
 ) -> tuple[Any, Any, Any]:
     """A loop in which `loop_fn(time, output, state, loop_state)` decides what the cell sees next.
 
-    It returns (finished rows, next input, next state, what to emit, loop state), and is first called with None
-    for all but the time. The result is the TensorArrays of what was emitted, and the two last states.
+    It returns (finished rows, next input, next state, what to emit, loop state), and is first called with
+    None for all but the time. The result is the TensorArrays of what was emitted, and the two last states.
     """
     check_cell(cell)
     if not callable(loop_fn):

@@ -1,4 +1,4 @@
-"""The cells of `contrib.rnn`, one for each paper. Their variables have 1.15's names, and so load its files."""
+"""The cells of `contrib.rnn`, one for each paper. Variables have 1.15's names, so its files load."""
 
 from __future__ import annotations
 

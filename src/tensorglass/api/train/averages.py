@@ -39,11 +39,13 @@ def _unused(name: str) -> str:
 
 
 def _assign_debiased(average: Any, value: TensorLike, weight: Tensor) -> Tensor:
-    with scopes.variable_scope(slots.base_name(average), values=[average, value, weight]):
-        with defaults.colocate_with(average):
-            options = {"dtype": average.dtype, "initializer": initializers.Zeros(), "trainable": False}
-            biased = scopes.get_variable(_unused("biased"), average.shape, **options)
-            count = scopes.get_variable(_unused("local_step"), [], **options)
+    with (
+        scopes.variable_scope(slots.base_name(average), values=[average, value, weight]),
+        defaults.colocate_with(average),
+    ):
+        options = {"dtype": average.dtype, "initializer": initializers.Zeros(), "trainable": False}
+        biased = scopes.get_variable(_unused("biased"), average.shape, **options)
+        count = scopes.get_variable(_unused("local_step"), [], **options)
     with defaults.colocate_with(average):
         biased = assignment.assign_sub(biased, (biased - value) * weight)
         count = count.assign_add(1)

@@ -1,9 +1,9 @@
-"""The optimizers of tf.train. Each names its slots and hyperparameters; the formulas are in `ops/training`."""
+"""The optimizers of tf.train. Each names its slots and hyperparameters; the formulas are in ops/training."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from tensorglass.api.train.optimizer import Optimizer
 from tensorglass.api.variables import initializers
@@ -38,7 +38,7 @@ class FusedOptimizer(Optimizer):
 
     # The attributes that hold hyperparameters, each with the name of its tensor. `_prepare` converts them,
     # and keeps each tensor as the attribute with `_suffix` added, where subclasses expect it.
-    _hyperparameters: dict[str, str]
+    _hyperparameters: ClassVar[dict[str, str]]
     _suffix = "_tensor"
 
     def _step(self, grad: Tensor, var: Any, indices: Tensor | None = None) -> Any:
@@ -84,7 +84,7 @@ class FusedOptimizer(Optimizer):
 class GradientDescentOptimizer(FusedOptimizer):
     """Plain gradient descent."""
 
-    _hyperparameters = {"_learning_rate": "learning_rate"}
+    _hyperparameters: ClassVar = {"_learning_rate": "learning_rate"}
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(use_locking, name)
@@ -107,7 +107,7 @@ class GradientDescentOptimizer(FusedOptimizer):
 class MomentumOptimizer(FusedOptimizer):
     """Gradient descent with momentum."""
 
-    _hyperparameters = {"_learning_rate": "learning_rate", "_momentum": "momentum"}
+    _hyperparameters: ClassVar = {"_learning_rate": "learning_rate", "_momentum": "momentum"}
 
     def __init__(
         self,
@@ -135,7 +135,7 @@ class MomentumOptimizer(FusedOptimizer):
 class AdagradOptimizer(FusedOptimizer):
     """Adagrad."""
 
-    _hyperparameters = {"_learning_rate": "learning_rate"}
+    _hyperparameters: ClassVar = {"_learning_rate": "learning_rate"}
 
     def __init__(
         self,
@@ -195,7 +195,7 @@ class AdadeltaOptimizer(FusedOptimizer):
 class RMSPropOptimizer(FusedOptimizer):
     """RMSProp, with optional momentum and centering."""
 
-    _hyperparameters = {
+    _hyperparameters: ClassVar = {
         "_learning_rate": "learning_rate",
         "_decay": "decay",
         "_momentum": "momentum",
@@ -236,7 +236,12 @@ class RMSPropOptimizer(FusedOptimizer):
 class AdamOptimizer(FusedOptimizer):
     """Adam."""
 
-    _hyperparameters = {"_lr": "learning_rate", "_beta1": "beta1", "_beta2": "beta2", "_epsilon": "epsilon"}
+    _hyperparameters: ClassVar = {
+        "_lr": "learning_rate",
+        "_beta1": "beta1",
+        "_beta2": "beta2",
+        "_epsilon": "epsilon",
+    }
     _suffix = "_t"
     _decaying: tuple[str, ...] = (
         "beta1",
@@ -326,7 +331,7 @@ _PENALTIES = {
 class ProximalGradientDescentOptimizer(FusedOptimizer):
     """Gradient descent with exact L1 and L2 penalties."""
 
-    _hyperparameters = {"_learning_rate": "learning_rate"} | _PENALTIES
+    _hyperparameters: ClassVar = {"_learning_rate": "learning_rate"} | _PENALTIES
 
     def __init__(
         self,
@@ -376,7 +381,7 @@ class ProximalAdagradOptimizer(ProximalGradientDescentOptimizer):
 class AdagradDAOptimizer(ProximalGradientDescentOptimizer):
     """Adagrad with dual averaging, for sparse linear models."""
 
-    _hyperparameters = {"_learning_rate": "learning_rate"}
+    _hyperparameters: ClassVar = {"_learning_rate": "learning_rate"}
 
     def __init__(
         self,

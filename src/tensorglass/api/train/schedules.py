@@ -159,7 +159,7 @@ def piecewise_constant(
 
 @dataclasses.dataclass(eq=False)
 class PolynomialDecay(_Decay):
-    """(rate - end) * (1 - step / decay_steps) ** power + end; a cycle stretches `decay_steps` when it is passed."""
+    """(rate - end) * (1 - step / decay_steps) ** power + end; a cycle stretches `decay_steps` to fit."""
 
     decay_steps: Any
     end_learning_rate: Any = 0.0001

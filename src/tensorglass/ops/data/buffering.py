@@ -103,7 +103,7 @@ def OptimizeDataset(
     output_shapes: Shapes,
     optimization_configs: Sequence[str] = (),
 ) -> Variant[Dataset]:
-    """Tells the stages before it which of TensorFlow's rewrites apply. Only one changes any result: see RepeatDataset."""
+    """Tells earlier stages which of TensorFlow's rewrites apply. Only RepeatDataset's changes a result."""
     names = frozenset(optimizations.flat)
     return Dataset(
         lambda reading: input_dataset.read(dataclasses.replace(reading, optimizations=names)),

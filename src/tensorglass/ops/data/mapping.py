@@ -183,9 +183,11 @@ def ScanDataset(
 
 def _inner_streams(elements: Elements, function: Closure, reading: Reading) -> Iterator[Elements]:
     call, numbers = function.start(reading), itertools.count()
-    return map(
-        lambda element: scalar(call(element), "O", "a dataset").read(reading.inside(next(numbers))), elements
-    )
+
+    def opened(element: Element) -> Elements:
+        return scalar(call(element), "O", "a dataset").read(reading.inside(next(numbers)))
+
+    return map(opened, elements)  # unlike a generator, it goes on after an error
 
 
 @dataset_op
@@ -233,12 +235,13 @@ def _interleaved(
     cycle, block = threads.tuned(cycle_length), int(block_length)
     require(block > 0, "block_length must be positive")
 
+    def ahead(inner: Elements) -> Elements:
+        return threads.Ahead(inner, buffered, context)
+
     def read(reading: Reading) -> Elements:
         streams = _inner_streams(dataset.read(reading), function, reading)
         if buffered:
-            streams = threads.Ahead(
-                map(lambda inner: threads.Ahead(inner, buffered, context), streams), cycle, context
-            )
+            streams = threads.Ahead(map(ahead, streams), cycle, context)
         return _in_turns(streams, cycle, block)
 
     return Dataset(read)
@@ -322,7 +325,7 @@ def GroupByWindowDataset(
     output_shapes: Shapes,
     context: Context,
 ) -> Variant[Dataset]:
-    """Collects elements by key. Each full window, and at the end each other, becomes a dataset by `reduce_func`."""
+    """Collects elements by key. `reduce_func` makes a dataset of each full window, and last of the rest."""
     keying, sizing = (
         Closure(key_func, key_func_other_arguments, context),
         Closure(window_size_func, window_size_func_other_arguments, context),

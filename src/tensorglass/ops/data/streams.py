@@ -1,4 +1,4 @@
-"""What dataset kernels are made of: the Dataset object, the state of one reading, and ways to chain iterators.
+"""What dataset kernels are made of: the Dataset, the state of one reading, and ways to chain iterators.
 
 An error spoils one element, and the next can still be asked for. A generator cannot do that, so most
 stages are a `map`, a `filter`, or a function that gives one element at a time (see `stream`).
@@ -36,7 +36,7 @@ dataset_op = op(outputs="handle", stateful=True, shape=scalar_shape)
 
 @dataclasses.dataclass(frozen=True)
 class Reading:
-    """One pass of an iterator over a pipeline. What it keeps lasts across epochs, until the next initialization."""
+    """One pass of an iterator over a pipeline. It lasts across epochs, until the next initialization."""
 
     kept: Resources = dataclasses.field(default_factory=Resources)
     path: tuple[Hashable, ...] = ()  # tells apart the branches of a pipeline, which may share datasets

@@ -9,6 +9,7 @@ from tensorglass.api.layers.base import Layer
 from tensorglass.graph import nest
 from tensorglass.graph.shapes import TensorShape, as_dims
 from tensorglass.ops import core
+from tensorglass.ops.sparse import construction
 
 
 class InputLayer(Layer):
@@ -44,11 +45,8 @@ class InputLayer(Layer):
 
     def _placeholder(self, shape: Any) -> Any:
         with environment.get_graph().as_default():
-            if not self.sparse:
-                return core.placeholder(self.dtype, shape, self.name)
-            from tensorglass import sparse_placeholder
-
-            return sparse_placeholder(self.dtype, shape, self.name)
+            placeholder = construction.sparse_placeholder if self.sparse else core.placeholder
+            return placeholder(self.dtype, shape, self.name)
 
     @property
     def output(self) -> Any:
