@@ -44,7 +44,8 @@ def zeros_outside_loops(tensor: Tensor) -> Tensor:
     """Zeros like `tensor`. For the unused side of a branch's Switch, they are live only when that side is."""
     if not contexts.is_branch_entry(tensor.op):
         return terms.zeros_for(tensor)
-    live = nodes.switch(*tensor.op.inputs)[tensor.value_index]
+    data, pred = tensor.op.inputs
+    live = nodes.switch(data, pred)[tensor.value_index]
     pivot = core.identity(live)
     if tensor.dtype is dtypes.variant:
         return terms.zeros_for(pivot)

@@ -28,6 +28,9 @@ _PASSES_ON = (*nodes.SWITCHES, "Identity", "RefIdentity")
 class BackwardLoop:
     """The loop that one call of `gradients` builds for `forward`. `outer` is that of the loop around it."""
 
+    context: WhileContext
+    increment: Operation  # of the forward loop's counter
+
     def __init__(self, forward: WhileContext, outer: BackwardLoop | None) -> None:
         self.forward, self.outer = forward, outer
         self.caller = contexts.current_context()  # the stacks are made there, once for all nested iterations
@@ -35,7 +38,7 @@ class BackwardLoop:
         self.popped: dict[Tensor, Tensor] = {}
         self.merges: dict[Operation, Gradient] = {}  # for each forward Switch, where its gradient goes round
         count = self._count_up()
-        stack = outer and outer.push(count)
+        stack = outer.push(count) if outer else None
         with inside(outer.context if outer else forward.outer):
             name = forward.graph.unique_name(forward.name)
             self.context = WhileContext(
@@ -108,8 +111,9 @@ class BackwardLoop:
         context = value.op._control_flow_context
         while context is not self.caller and isinstance(context, WhileContext):
             context = context.outer
-        is_branch = context is not self.caller and isinstance(context, CondContext)
-        return (context.pred, context.branch) if is_branch else None
+        if context is not self.caller and isinstance(context, CondContext):
+            return context.pred, context.branch
+        return None
 
     def replay(self, value: Tensor) -> Tensor:
         """`value` as it was in the forward iteration that is being undone."""
@@ -196,11 +200,10 @@ class BackwardLoop:
                         terms.gradient_shape(first.op.inputs[0], optimize=False), first.dtype
                     )
             with inside(self.context):
-                is_sparse = isinstance(merged, IndexedSlices)
-                self.close_cycle(
-                    switch,
-                    merged._from_components([zeros, *carried.parts(merged)[1:]]) if is_sparse else zeros,
-                )
+                if isinstance(merged, IndexedSlices):
+                    self.close_cycle(switch, merged._from_components([zeros, *carried.parts(merged)[1:]]))
+                else:
+                    self.close_cycle(switch, zeros)
 
     def accumulate(self, invariant: Tensor, gradient: Gradient) -> Gradient:
         """The sum over all iterations of the gradient of a tensor that each of them uses."""

@@ -8,7 +8,7 @@ be reconciled raises ValueError.
 from __future__ import annotations
 
 import math
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 Size: TypeAlias = int | None
 Sizes: TypeAlias = tuple[Any, ...]  # the rank is known; each entry is a Size
@@ -27,7 +27,7 @@ def unknown(rank: int | None) -> Dims:
     return None if rank is None else (None,) * rank
 
 
-def is_known(shape: Dims) -> bool:
+def is_known(shape: Dims) -> TypeGuard[Sizes]:
     return shape is not None and None not in shape
 
 

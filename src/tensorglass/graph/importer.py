@@ -178,8 +178,8 @@ class Importer:
         _check_input_types(definition, values, inputs)
 
         name = self._free_name(self.prefix + node.name)
-        controls = list(dict.fromkeys(map(self.graph.as_operation, controls)))
-        op = self.graph.add(Operation(self.graph, definition, name, inputs, values, controls))
+        control_ops = list(dict.fromkeys(map(self.graph.as_operation, controls)))
+        op = self.graph.add(Operation(self.graph, definition, name, inputs, values, control_ops))
         op.device = node.device
         if back:
             op.outputs[0].dims = None  # a loop variable may change its shape

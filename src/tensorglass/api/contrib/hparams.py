@@ -39,7 +39,8 @@ def parse_values(values: str, type_map: Mapping[str, type], ignore_unknown: bool
             value = _parsed(single, type_map[name], name)
         else:
             value = [_parsed(item, type_map[name], name) for item in re.split("[ ,]", several) if item]
-        target, key = (found, name) if index is None else (found.setdefault(name, {}), int(index))
+        target: Any = found if index is None else found.setdefault(name, {})
+        key = name if index is None else int(index)
         if not isinstance(target, dict) or key in target:
             raise ValueError(f"hyperparameter {name} is assigned twice")
         target[key] = value

@@ -143,24 +143,17 @@ def _fused(inputs: Tensor, given: dict[str, Any]) -> Tensor:
     channels = specs.known_size(inputs.shape, 1 if layout == "NCHW" else -1)
     if len(inputs.shape) == 2:
         images = shaping.reshape(inputs, [-1, channels, 1, 1] if layout == "NCHW" else [-1, 1, 1, channels])
-    beta = (
-        _parameter("beta", [channels], dtypes.float32, given)
-        if given["center"]
-        else constant(0.0, shape=[channels])
-    )
+    shape = [channels]
+    beta = _parameter("beta", shape, dtypes.float32, given) if given["center"] else constant(0.0, shape=shape)
     gamma = (
-        _parameter("gamma", [channels], dtypes.float32, given)
-        if given["scale"]
-        else constant(1.0, shape=[channels])
+        _parameter("gamma", shape, dtypes.float32, given) if given["scale"] else constant(1.0, shape=shape)
     )
-    averages, options = (
-        _moving_averages([channels], dtypes.float32, given),
-        {"epsilon": given["epsilon"], "data_format": layout},
-    )
+    mean, variance = averages = _moving_averages(shape, dtypes.float32, given)
+    options = {"epsilon": given["epsilon"], "data_format": layout}
     outputs, *batch = environment.by_phase(
         given["is_training"],
         lambda: fused_ops.fused_batch_norm(images, gamma, beta, **options),
-        lambda: fused_ops.fused_batch_norm(images, gamma, beta, *averages, is_training=False, **options),
+        lambda: fused_ops.fused_batch_norm(images, gamma, beta, mean, variance, is_training=False, **options),
     )
     if known_flag(given["is_training"]) is not False:
         results = [outputs]
@@ -185,12 +178,13 @@ def _unfused(inputs: Tensor, given: dict[str, Any]) -> Tensor:
             weights = shaping.reshape(given["batch_weights"], [-1] + [1] * (rank - 1))
             batch = normalization.weighted_moments(inputs, reduced, weights)
         statistics = _with_updates(list(batch), averages, averages, batch, given)
-    parts = [*statistics, beta, gamma]
+    mean, variance = statistics
     if axis != rank - 1:
-        parts = [
-            None if part is None else shaping.reshape(part, [1, *shape] + [1] * (rank - 2)) for part in parts
-        ]
-    outputs = normalization.batch_normalization(inputs, *parts, given["epsilon"])
+        mean, variance, beta, gamma = (
+            None if part is None else shaping.reshape(part, [1, *shape] + [1] * (rank - 2))
+            for part in (mean, variance, beta, gamma)
+        )
+    outputs = normalization.batch_normalization(inputs, mean, variance, beta, gamma, given["epsilon"])
     outputs.set_shape(inputs.shape)
     return outputs
 

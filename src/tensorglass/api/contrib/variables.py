@@ -175,7 +175,7 @@ def _fed_assignments(values: Iterable[tuple[Variable, Any]]) -> tuple[Any, dict[
     feeds, writes = {}, []
     for target, value in values:
         slot = core.placeholder(target.dtype.base_dtype, target.shape, f"placeholder/{target.op.name}")
-        feeds[slot] = np.reshape(value, target.dims)
+        feeds[slot] = np.reshape(value, target.shape.as_list())
         writes.append(target.assign(slot))
     return core.group(*writes), feeds
 

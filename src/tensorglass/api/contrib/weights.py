@@ -78,16 +78,14 @@ def l2_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
     return _scaled(losses.l2_loss, scale, scope, "l2_regularizer")
 
 
-def l1_l2_regularizer(scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None) -> Regularizer:
+def l1_l2_regularizer(
+    scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None
+) -> Regularizer | None:
     """The sum of the two."""
     l1, l2 = l1_regularizer(scale_l1), l2_regularizer(scale_l2)
-    return (
-        l2
-        if scale_l1 == 0
-        else l1
-        if scale_l2 == 0
-        else sum_regularizer([l1, l2], scope or "l1_l2_regularizer")
-    )
+    if scale_l1 == 0:
+        return l2
+    return l1 if scale_l2 == 0 else sum_regularizer([l1, l2], scope or "l1_l2_regularizer")
 
 
 def sum_regularizer(

@@ -27,9 +27,9 @@ def flag(value: TensorLike, name: str = "drop_remainder") -> Tensor:
 
 def seed_pair(op_seed: TensorLike) -> list[Tensor]:
     """The two seeds of a random dataset. Its own may be a tensor, so the graph steers it clear of (0, 0)."""
-    first, second = seeds.get_seed(
-        op_seed if not isinstance(op_seed, Operand) else convert_to_tensor(op_seed)
-    )
+    if isinstance(op_seed, Operand):
+        op_seed = convert_to_tensor(op_seed)
+    first, second = seeds.get_seed(op_seed)
     (seed,) = counts(seed=0 if first is None else first)
     if second is None:
         return [seed, *counts(seed2=0)]

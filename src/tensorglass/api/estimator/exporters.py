@@ -45,7 +45,7 @@ class _SavedModelExporter(Exporter):
     ) -> None:
         check_count(exports_to_keep=exports_to_keep)
         self._name, self._exports_to_keep = name, exports_to_keep
-        self._arguments: tuple[Any, ...] = serving_input_receiver_fn, assets_extra, as_text
+        self._arguments: tuple[Any, Any, bool] = serving_input_receiver_fn, assets_extra, as_text
 
     @property
     def name(self) -> str:
@@ -108,7 +108,10 @@ class BestExporter(_SavedModelExporter):
         as_text: bool = False,
         exports_to_keep: int | None = 5,
     ) -> None:
-        if not compare_fn or set(parameters(compare_fn)) != {"best_eval_result", "current_eval_result"}:
+        if not callable(compare_fn) or set(parameters(compare_fn)) != {
+            "best_eval_result",
+            "current_eval_result",
+        }:
             raise ValueError("compare_fn must take best_eval_result and current_eval_result")
         super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep)
         self._pattern, self._compare_fn = event_file_pattern, compare_fn

@@ -18,7 +18,9 @@ from tensorglass.ops.sparse import rearranging
 class Column(abc.ABC):
     """A description with no state. Equal columns are transformed only once."""
 
-    is_sequence = False
+    @property
+    def is_sequence(self) -> bool:
+        return False
 
     @property
     @abc.abstractmethod
@@ -66,7 +68,10 @@ class IdWeightPair(NamedTuple):
 class CategoricalColumn(Column):
     """A column that gives each example any number of ids below `num_buckets`."""
 
-    num_buckets: int
+    @property
+    @abc.abstractmethod
+    def num_buckets(self) -> int:
+        """One more than the greatest id."""
 
     def sparse(self, features: Features) -> IdWeightPair:
         return IdWeightPair(features[self])
@@ -103,7 +108,7 @@ class Features:
         return widened() if rank == 1 else feature
 
 
-def in_order(feature_columns: Any, *kinds: type[Column]) -> list[Any]:
+def in_order(feature_columns: Any, *kinds: type) -> list[Any]:
     """One column or several as a list, sorted by name. Each must be of one of these kinds."""
     if isinstance(feature_columns, Mapping):
         raise ValueError("the columns must be given as a list, not a dict")

@@ -54,10 +54,8 @@ def input_layer(
     cols_to_output_tensors: dict[Any, Tensor] | None = None,
 ) -> Tensor:
     """The dense columns side by side, in order of name. The dicts are filled with what each column made."""
-    columns, options = (
-        in_order(feature_columns, DenseColumn),
-        _variable_options(weight_collections, trainable),
-    )
+    columns = in_order(feature_columns, DenseColumn)
+    options = _variable_options(weight_collections, trainable)
     cache, outputs = Features(features), []
     with variable_scope(None, "input_layer", list(features.values())):
         for column in columns:
@@ -90,16 +88,16 @@ def linear_model(
         for column, scope in zip(columns, scopes):
             with variable_scope(scope):
                 if isinstance(column, CategoricalColumn):
-                    table = weights("weights", (column.num_buckets, units))
+                    table = weights(name="weights", shape=(column.num_buckets, units))
                     sums.append(_sum_over_ids(column, cache, table, sparse_combiner))
                 else:
-                    matrix = weights("weights", (column.variable_shape.num_elements(), units))
+                    matrix = weights(name="weights", shape=(column.variable_shape.num_elements(), units))
                     rows = as_rows(column, cache, lambda embedded: embedded.table(**options))
                     sums.append(matmul(rows, matrix, name="weighted_sum"))
                 made[column] = _variables_in_scope()
         check_batch_sizes(sums, columns)
         total = arithmetic.add_n(sums, "weighted_sum_no_bias")
-        bias = weights("bias_weights", [units])
+        bias = weights(name="bias_weights", shape=[units])
         if cols_to_vars is not None:
             cols_to_vars.update(made, bias=list(bias) if saveables.is_partitioned(bias) else [bias])
         return bias_add(total, bias, name="weighted_sum")

@@ -24,6 +24,7 @@ from tensorglass.api.layers.history import Node
 from tensorglass.api.variables.store import default_initializer
 from tensorglass.graph import defaults, dtypes, nest
 from tensorglass.graph.conversion import convert_to_tensor
+from tensorglass.graph.dims import Dims
 from tensorglass.graph.eager import EagerTensor
 from tensorglass.graph.shapes import TensorShape, as_dims
 from tensorglass.graph.tensor import Tensor
@@ -145,7 +146,7 @@ class Layer:
         self._inbound_nodes: list[Node] = []
         shape = kwargs.get("input_shape", (kwargs["input_dim"],) if "input_dim" in kwargs else None)
         if kwargs.get("batch_input_shape") is not None:
-            self._batch_input_shape = tuple(kwargs["batch_input_shape"])
+            self._batch_input_shape: Dims = tuple(kwargs["batch_input_shape"])
         elif shape is not None:
             self._batch_input_shape = (kwargs.get("batch_size"), *shape)
 

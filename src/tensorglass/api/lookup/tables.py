@@ -37,11 +37,9 @@ class LookupInterface:
 
     def _for_values(self, keys: Any, find: Callable[[TensorLike], Tensor]) -> Any:
         """Apply `find` to dense keys, or to the values of sparse ones."""
-        if (
-            isinstance(keys, (Operand, SparseTensor))
-            and (given := keys.dtype.base_dtype) is not self.key_dtype
-        ):  # type: ignore[union-attr]
-            raise TypeError(f"the keys must be {self.key_dtype.name}, not {given.name}")
+        is_typed = isinstance(keys, (Operand, SparseTensor))
+        if is_typed and keys.dtype.base_dtype is not self.key_dtype:
+            raise TypeError(f"the keys must be {self.key_dtype.name}, not {keys.dtype.base_dtype.name}")
         return (
             SparseTensor(keys.indices, find(keys.values), keys.dense_shape)
             if isinstance(keys, SparseTensor)

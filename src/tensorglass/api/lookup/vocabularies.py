@@ -121,7 +121,7 @@ class StaticVocabularyTable(IdTableWithHashBuckets):
         if num_oov_buckets <= 0:
             raise ValueError("num_oov_buckets must be positive")
         super().__init__(
-            initializer and StaticHashTable(initializer, -1),
+            None if initializer is None else StaticHashTable(initializer, -1),
             num_oov_buckets,
             FastHashSpec,
             name,

@@ -97,7 +97,7 @@ class RNNCell(legacy.Layer):
     def output_size(self) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define output_size")
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         around = scopes.get_variable_scope() if scope is None else scope
         with scopes.variable_scope(around, custom_getter=self._noting_variables) as opened:
             return super().__call__(inputs, state, **({} if scope is None else {"scope": opened}))
@@ -132,5 +132,5 @@ class RNNCell(legacy.Layer):
 class LayerRNNCell(RNNCell):
     """A cell that makes its variables in `build`, with `add_weight`."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
         return legacy.Layer.__call__(self, inputs, state, *args, scope=scope, **kwargs)

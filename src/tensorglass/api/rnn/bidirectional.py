@@ -55,8 +55,8 @@ def reversed_steps(steps: Sequence[Any], lengths: TensorLike) -> list[Any]:
     if lengths is None:
         return list(reversed(steps))
     columns = zip(*map(nest.flatten, steps))
-    columns = [joining.unstack(reversed_in_time(joining.stack(one), lengths, True)) for one in columns]
-    return [nest.pack_sequence_as(steps[0], parts) for parts in zip(*columns)]
+    flipped = [joining.unstack(reversed_in_time(joining.stack(one), lengths, True)) for one in columns]
+    return [nest.pack_sequence_as(steps[0], parts) for parts in zip(*flipped)]
 
 
 def static_bidirectional_rnn(

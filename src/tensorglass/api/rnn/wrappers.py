@@ -102,7 +102,7 @@ class DeviceWrapper(Wrapper):
         with defaults.device(self._device):
             return super()._zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         with defaults.device(self._device):
             return self.cell(inputs, state, scope=scope)
 
@@ -116,7 +116,7 @@ class ResidualWrapper(Wrapper):
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn or (lambda *both: nest.map_structure(_sum_of_alike, *both))
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         outputs, state = self.cell(inputs, state, scope=scope)
         return self._residual_fn(inputs, outputs), state
 
@@ -135,7 +135,7 @@ class HighwayWrapper(Wrapper):
         super().__init__(cell)
         self._is_coupled, self._carry_bias = couple_carry_transform_gates, carry_bias_init
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         outputs, state = self.cell(inputs, state, scope=scope)
         return nest.map_structure(self._mixed, inputs, outputs), state
 
@@ -204,7 +204,8 @@ class DropoutWrapper(Wrapper):
                 self._noise[part] = self._new_noise(part, size, dtype)
 
     def _drops(self, part: str) -> bool:
-        return not isinstance(self._keep[part], float) or self._keep[part] < 1
+        keep = self._keep[part]
+        return not isinstance(keep, float) or keep < 1
 
     def _seed_for(self, part: str, index: int) -> int | None:
         if self._seed is None:
@@ -243,7 +244,7 @@ class DropoutWrapper(Wrapper):
             chosen, drop, chosen, values, self._noise.get(part, values), check_types=False
         )
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         outputs, state = self.cell(self._dropped("input", inputs), state, scope=scope)
         state = self._dropped("state", state)
         return self._dropped("output", outputs), state
@@ -263,7 +264,7 @@ class CompiledWrapper(Wrapper):
     def __init__(self, cell: Any, compile_stateful: bool = False) -> None:
         super().__init__(cell)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         return self.cell(inputs, state, scope=scope)
 
 

@@ -104,7 +104,7 @@ class _TransitionCell(RNNCell):
     def __init__(self, transition_params: Any) -> None:
         super().__init__()
         self._transition_params = shaping.expand_dims(transition_params, 0)
-        self._num_tags = self._transition_params.dims[1]
+        self._num_tags = self._transition_params.shape[1].value
 
     state_size = output_size = property(lambda self: self._num_tags)
 
@@ -116,7 +116,7 @@ class _TransitionCell(RNNCell):
 class CrfForwardRnnCell(_TransitionCell):
     """One step of the forward algorithm."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         sums = inputs + reductions.reduce_logsumexp(self._moves(state), [1])
         return sums, sums
 
@@ -124,7 +124,7 @@ class CrfForwardRnnCell(_TransitionCell):
 class CrfDecodeForwardRnnCell(_TransitionCell):
     """One step of Viterbi's algorithm. The output is the best tag to have come from."""
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         moves = self._moves(state)
         return reductions.argmax(moves, 1, output_type=dtypes.int32), inputs + reductions.reduce_max(
             moves, [1]
@@ -140,7 +140,7 @@ class CrfDecodeBackwardRnnCell(RNNCell):
 
     state_size = output_size = property(lambda self: 1)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         tags = gathering.batch_gather(convert_to_tensor(inputs), convert_to_tensor(state))
         return tags, tags
 

@@ -73,7 +73,8 @@ class CellDecoder(Decoder):
         sizes = self._cell.output_size
         if self._output_layer is None:
             return sizes
-        if type(self._output_layer).call is Dense.call:  # its size is known without building it
+        if isinstance(self._output_layer, Dense) and type(self._output_layer).call is Dense.call:
+            # Its size is known without building it.
             return TensorShape(sizes)[:-1].concatenate(self._output_layer.units)
         batched = nest.map_structure(lambda size: TensorShape([None]).concatenate(size), sizes)
         return nest.map_structure(lambda shape: shape[1:], self._output_layer.compute_output_shape(batched))

@@ -177,7 +177,8 @@ class Supervisor:
         return None if self.global_step is None else int(sess.run(self.global_step))
 
     def _log(self, status: int, step: int | None = None, **fields: Any) -> None:
-        self.summary_writer.add_session_log(proto.SessionLog(status=status, **fields), step)
+        if self.summary_writer:
+            self.summary_writer.add_session_log(proto.SessionLog(status=status, **fields), step)
 
     def _save_summaries(self, sess: Any) -> None:
         self.summary_computed(sess, sess.run(self.summary_op))
@@ -192,7 +193,7 @@ class Supervisor:
         logging.info("Saving checkpoint to path %s", self.save_path)
         step = self._step(sess)
         self.saver.save(sess, self.save_path, global_step=step)
-        if self.summary_writer and step is not None:
+        if step is not None:
             self._log(proto.SessionLog.CHECKPOINT, step, checkpoint_path=self.save_path)
 
     def summary_computed(self, sess: Any, summary: Any, global_step: int | None = None) -> None:

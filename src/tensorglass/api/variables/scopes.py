@@ -162,7 +162,8 @@ def get_local_variable(name: str, *args: Any, **kwargs: Any) -> Any:
     """`get_variable` for one that is neither trained nor saved."""
     options = inspect.signature(get_variable).bind(name, *args, **kwargs).arguments
     collections = [*(options.get("collections") or ()), GraphKeys.LOCAL_VARIABLES]
-    return get_variable(**options | {"trainable": False, "collections": collections})
+    options.update(trainable=False, collections=collections)
+    return get_variable(**options)
 
 
 def no_regularizer(_: Any) -> None:

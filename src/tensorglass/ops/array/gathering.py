@@ -231,7 +231,7 @@ def flat_rows(shape: Sizes, indices: np.ndarray) -> np.ndarray:
     outside = ((coordinates < 0) | (coordinates >= covered)).any(axis=1)
     if outside.any():
         raise ValueError(f"index {coordinates[outside.argmax()].tolist()} is outside shape {shape}")
-    return np.ravel_multi_index(tuple(coordinates.T), covered)
+    return np.asarray(np.ravel_multi_index(tuple(coordinates.T), covered))
 
 
 def as_rows(array: np.ndarray, depth: int) -> np.ndarray:

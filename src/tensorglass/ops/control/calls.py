@@ -95,7 +95,10 @@ def SymbolicGradient(
 
 @SymbolicGradient.shape_rule
 def _gradient_shapes(input: list[Tensor]) -> list[Dims]:
-    return [(x.handle_data or [(None,)])[0][0] if x.dtype is dtypes.resource else x.dims for x in input]
+    def held(handle: Tensor) -> Dims:
+        return handle.handle_data[0][0] if handle.handle_data else None
+
+    return [held(x) if x.dtype is dtypes.resource else x.dims for x in input]
 
 
 @op(shape=scalar_shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -128,7 +129,7 @@ def case(
     pairs = _as_pairs(pred_fn_pairs)
     if not all(isinstance(pred, Operand) for pred, _ in pairs):
         raise TypeError("each predicate of tf.case must be a tensor")
-    return _case(lambda *branching: cond(*branching, strict=strict), pairs, default, exclusive, name)
+    return _case(functools.partial(cond, strict=strict), pairs, default, exclusive, name)
 
 
 def smart_case(

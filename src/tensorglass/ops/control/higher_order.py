@@ -44,7 +44,10 @@ class _Rows:
 
     def loop(self, cond: Callable[..., Any], body: Callable[..., Any], state: Any, *options: Any) -> Any:
         """The last of the loop's variables, after at most one iteration for each row."""
-        return while_loop(cond, body, state, None, *options, maximum_iterations=self.count)[-1]
+        parallel, back_prop, swap = options
+        return while_loop(cond, body, state, None, parallel, back_prop, swap, maximum_iterations=self.count)[
+            -1
+        ]
 
     def stacked(self, structure: Any, arrays: list[TensorArray]) -> Any:
         results = [array.stack() for array in arrays]

@@ -305,7 +305,7 @@ def TensorListStack(
 @TensorListStack.shape_rule
 def _stacked_shape(input_handle: Tensor, element_shape: Tensor, *, num_elements: int) -> Dims:
     return dims.concatenate(
-        [None if num_elements < 0 else num_elements], _element_dims(input_handle, element_shape)
+        (None if num_elements < 0 else num_elements,), _element_dims(input_handle, element_shape)
     )
 
 
@@ -334,7 +334,8 @@ def _joined(source: TensorList, dtype: DType, shape: Dims, leading: Sequence[int
     present = [item for item in source.items if item is not None]
     for item in present:
         row = dims.merge(row, dims.at_least(item.shape, 1) and item.shape[1:])
-    require(dims.is_known(row), "the shape of the list's elements is needed, but not known")
+    if not dims.is_known(row):
+        raise ValueError("the shape of the list's elements is needed, but not known")
     length = dims.size(shape, 0)
     if length is None and len({len(item) for item in present}) == 1 and not leading:
         length = len(present[0])

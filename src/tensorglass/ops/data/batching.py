@@ -89,7 +89,8 @@ def _padded(arrays: Sequence[np.ndarray], wanted: list[int], padding: np.ndarray
         )
     batch = np.full((len(arrays), *shape), padding)
     for row, array in enumerate(arrays):
-        batch[(row, *map(slice, array.shape), ...)] = array
+        corner: tuple[Any, ...] = (row, *map(slice, array.shape), ...)
+        batch[corner] = array
     return batch
 
 

@@ -219,7 +219,7 @@ def _in_turns(streams: Iterator[Elements], cycle_length: int, block_length: int)
                 continue
             element, taken = next(current, None), taken + 1
             if element is None or taken == block_length:
-                places[0], taken = element and current, 0  # type: ignore[call-overload]
+                places[0], taken = None if element is None else current, 0
                 places.rotate(-1)
             if element is not None:
                 return element

@@ -173,13 +173,13 @@ def ctc_loss_v2(
         blank_index is not None or not isinstance(labels, SparseTensor), "sparse labels need a blank_index"
     )
     with name_scope(name, "ctc_loss_dense", [logits, logit_length]):
-        logits, blank = convert_to_tensor(logits, name="logits"), blank_index or 0
+        logits = convert_to_tensor(logits, name="logits")
         classes = dims.size(logits.dims, 2) or shaping.shape(logits)[2]
         if not isinstance(labels, SparseTensor):
             labels = _as_sparse(
                 casts.cast(labels, dtypes.int32), casts.cast(label_length, dtypes.int32), classes
             )
-        blank = blank % classes
+        blank = (blank_index or 0) % classes
         logits = joining.concat(
             [logits[..., :blank], logits[..., blank + 1 :], logits[..., blank : blank + 1]], 2
         )

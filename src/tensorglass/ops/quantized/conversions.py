@@ -38,7 +38,7 @@ def QuantizeV2(
     require(low <= high, f"the range from {low} to {high} is backwards")
     narrowest = max(np.float32(1), abs(low), abs(high)) / 100
     low = min(low, np.float32(0))
-    grid = Grid(levels, low, np.float32(max(high, low + narrowest, 0)))
+    grid = Grid(levels, low, max(high, low + narrowest, np.float32(0)))
     if mode == "MIN_FIRST":
         return grid.encode(input), grid.low, grid.high
     if mode == "MIN_COMBINED":

@@ -14,10 +14,10 @@ from tensorglass.graph.signature import keywords_for
 def with_old_handles(name: str, newer: OpDef) -> OpDef:
     """Defines the twin of `newer`, which computes with that op's kernel."""
 
-    @functools.wraps(newer.reference)
     def kernel(*inputs: Any, **attrs: Any) -> Any:
         return newer.kernel(*inputs, **keywords_for(newer.kernel, attrs))
 
+    functools.update_wrapper(kernel, newer.reference)
     kernel.__kwdefaults__ = newer.reference.__kwdefaults__
     kernel.__annotations__ = {
         key: dataclasses.replace(kind, form="Handle") if getattr(kind, "form", "") == "Resource" else kind

@@ -335,7 +335,7 @@ class Variable(Operand, metaclass=_ChoosesKind):
     def scatter_nd_sub(self, indices: TensorLike, updates: TensorLike, name: str | None = None) -> Any:
         return scatter.scatter_nd_sub(self, indices, updates, True, name)
 
-    def __getitem__(self, key: Any) -> Tensor:  # type: ignore[override]
+    def __getitem__(self, key: Any) -> Tensor:
         """A slice, which also has an `assign` method."""
         return slicing.getitem(self.value(), key, var=self)
 

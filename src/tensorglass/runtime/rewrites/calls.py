@@ -67,7 +67,8 @@ def inline_function_calls(subgraph: Subgraph) -> list[str]:
     if not any(node.type in _CALLS for node in subgraph.nodes):
         return []
     may_be_skipped = any(node.type in SWITCHES or node.type in ENTERS for node in subgraph.nodes)
-    names, nodes = [], []
+    names: list[str] = []
+    nodes: list[Node] = []
     waiting = [(node, 0) for node in reversed(subgraph.nodes)]
     while waiting:
         node, depth = waiting.pop()

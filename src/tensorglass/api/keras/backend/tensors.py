@@ -192,8 +192,8 @@ def argmin(x: Any, axis: int = -1) -> Tensor:
 
 def sqrt(x: Any) -> Tensor:
     """The square root, which is 0 for negative numbers."""
-    bounds = [conversion.convert_to_tensor(bound, x.dtype.base_dtype) for bound in (0.0, np.inf)]
-    return arithmetic.sqrt(clipping.clip_by_value(x, *bounds))
+    low, high = (conversion.convert_to_tensor(bound, x.dtype.base_dtype) for bound in (0.0, np.inf))
+    return arithmetic.sqrt(clipping.clip_by_value(x, low, high))
 
 
 def clip(x: Any, min_value: Any, max_value: Any) -> Tensor:

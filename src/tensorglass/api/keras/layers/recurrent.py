@@ -21,7 +21,7 @@ class TakesStates(ConfiguredLayer):
     supports_masking = True
     _num_constants = 0
 
-    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, initial_state: Any = None, constants: Any = None, **kwargs: Any) -> Any:
         if constants is not None:
             self._num_constants = len(nest.flatten(constants))
         extra = [one for one in nest.flatten([initial_state, constants]) if one is not None]

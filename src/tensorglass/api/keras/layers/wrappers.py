@@ -72,7 +72,7 @@ class TimeDistributed(Wrapper):
         )
         inner = self.layer(folded, **options)
         outputs = _reshaped(inner, [-1, steps], 1)
-        outputs.set_shape((*inputs.dims[:2], *outputs.dims[2:]))
+        outputs.set_shape(inputs.shape[:2].concatenate(outputs.shape[2:]))
         if (own := base.mask_of(inner)) is not None or mask is not None:
             outputs._keras_mask = _reshaped(own, [-1, steps], 1) if own is not None else _whole_steps(mask)  # type: ignore[attr-defined]
         return outputs

@@ -70,11 +70,11 @@ class Metric(Layer):
     def reset_states(self) -> None:
         environment.batch_set_value([(weight, np.zeros(weight.dims)) for weight in self.weights])
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Tensor:  # type: ignore[override]
+    def __call__(self, *args: Any, **kwargs: Any) -> Tensor:
         """Take in a batch, and give the value after it."""
         with defaults.control_dependencies([self.update_state(*args, **kwargs)]):
             value = core.identity(self.result())
-        value._metric_obj = self  # type: ignore[attr-defined]
+        value._metric_obj = self
         return value
 
     def _float(self, values: Any) -> Tensor:

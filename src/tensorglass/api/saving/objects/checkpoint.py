@@ -15,7 +15,7 @@ from tensorglass.graph import binding, defaults, dtypes
 from tensorglass.ops.state.variables import Variable
 
 
-def _values(variables: list[Variable], session: Any) -> list[Any]:
+def _values(variables: list[Any], session: Any) -> list[Any]:
     if defaults.executing_eagerly():
         return [variable.numpy() for variable in variables]
     return session_or_default(session).run(variables)
