@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import tensorglass as tf
 from oracle.observe import ramp
 from tensorglass.graph import registry
 
@@ -20,6 +21,7 @@ CALLS = [
     ("BiasAddV1", IMAGE, V),
     ("BlockLSTM", 2, ramp(2, 3, 1), ramp(3, 2), ramp(3, 2), ramp(3, 8), V, V, V, ramp(8), 1.0, -1.0, True),
     ("BroadcastTo", ramp(2, 1), [2, 2, 3]),
+    ("CentreLevels", np.uint8([0, 7, 255]), -1.0, 3.0),
     ("ClipByValue", M, -0.5, 0.5),
     ("Concat", 1, [M, M[:, :1]]),
     ("ConjugateTranspose", M + 1j * M.T, [1, 0]),
@@ -56,6 +58,7 @@ CALLS = [
     ("SoftmaxCrossEntropyWithLogits", M[:1], [[0.25, 0.25, 0.5]]),
     ("SoftplusGrad", V, POSITIVE),
     ("SpaceToBatch", IMAGE, EDGES, 2),
+    ("ProductLevels", M * 100, -1.0, 3.0, 0.0, 2.0, tf.quint8, tf.quint8, tf.qint32),
     ("SpaceToDepth", IMAGE, 2),
     ("SparseAdd", *SPARSE, *OTHER_SPARSE, 0.0),
     ("SparseDenseCwiseAdd", *SPARSE, M),

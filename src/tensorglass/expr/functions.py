@@ -22,6 +22,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
+from tensorglass.graph.errors import require
+
 # A NumPy array, a NumPy scalar, or a tracer that stands for one.
 Array = Any
 
@@ -39,6 +41,14 @@ def primitive(function: _Function) -> _Function:
         return function(*arguments)
 
     return cast(_Function, dispatch)
+
+
+def demand(condition: Array, message: str) -> None:
+    """`require`, for a condition on values. A tracer notes it, so that compiled code can check it."""
+    if hasattr(condition, "recording"):
+        condition.recording.demands.append(condition)
+    else:
+        require(condition, message)
 
 
 def rsqrt(x: Array) -> Array:

@@ -22,6 +22,9 @@ class Recording:
 
     def __init__(self) -> None:
         self.terms: list[Term] = []
+        self.demands: list[
+            Tracer
+        ] = []  # What `functions.demand` was given. Someone must take and check them.
         self._positions: dict[Term, int] = {}
 
     def record(self, op: str, dtype: np.dtype, operands: Sequence[Tracer] = (), detail: Any = None) -> Tracer:
@@ -170,5 +173,7 @@ def trace(
         raise
     except Exception as error:
         raise Untraceable(f"it raised {type(error).__name__}: {error}") from error
+    if recording.demands:
+        raise Untraceable("it checks its values")
     updates = [(i, tracer.position) for i, tracer in enumerate(inputs) if tracer.position != i]
     return Formula.of(recording.terms, results, updates)

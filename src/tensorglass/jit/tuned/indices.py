@@ -14,6 +14,11 @@ PADDING = -1  # An index that stands for no row.
 
 
 @kernel
+def fail_unless(k: KernelBuilder) -> None:
+    k.fail_if(~k.input(np.bool_)[0])
+
+
+@kernel
 def checked_indices(k: KernelBuilder, dtype: np.dtype) -> None:
     out, indices, (count, low, high) = k.output(INT64), k.input(dtype), k.integers(3)
     lanes = k.host.lanes(INT64)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tensorglass.expr.functions import Array
+from tensorglass.expr.tracer import Tracer
 from tensorglass.graph.errors import require
 
 
@@ -41,18 +43,30 @@ class Levels(NamedTuple):
         return Levels(info.dtype, info.bits, info.min, info.max)
 
 
+def _one_number(bound: Any) -> Array:
+    if isinstance(bound, Tracer):
+        return bound
+    require(np.size(bound) == 1, "each end of a range must be one number")
+    return np.asarray(bound, np.float32).flat[0]
+
+
+def _double(x: Array) -> Array:
+    return x.astype(np.float64)
+
+
 class Grid(NamedTuple):
-    """The levels of an integer type, spread evenly from `low` to `high` and shifted so that one is zero."""
+    """The levels of an integer type, spread evenly from `low` to `high` and shifted so that one is zero.
+
+    No method branches on a value, so that all can be traced.
+    """
 
     levels: Levels
-    low: np.float32
-    high: np.float32
+    low: Array
+    high: Array
 
     @classmethod
     def of(cls, dtype: np.dtype, low: Any, high: Any) -> "Grid":
-        low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
-        require(low.size == high.size == 1, "each end of a range must be one number")
-        return cls(Levels.of(dtype), low.flat[0], high.flat[0])
+        return cls(Levels.of(dtype), _one_number(low), _one_number(high))
 
     @classmethod
     def of_product(cls, dtype: np.dtype, a: "Grid", b: "Grid") -> "Grid":
@@ -65,61 +79,71 @@ class Grid(NamedTuple):
         return self.levels.max - self.levels.min
 
     @property
-    def step(self) -> np.float32:
+    def step(self) -> Array:
         return (self.high - self.low) / np.float32(self.steps)
 
     @property
-    def density(self) -> float:
+    def width(self) -> Array:
+        return _double(self.high - self.low)
+
+    @property
+    def density(self) -> Array:
         """Levels for each unit."""
-        return self.steps / float(self.high - self.low) if self.high != self.low else 0.0
+        return np.where(self.width == 0, 0, self.steps / self.width)
 
-    def level_of(self, value: float) -> int:
-        """The level nearest to `value`, which may be beyond the type's limits."""
-        rounded = round_away_from_zero(np.array([value, self.low], np.float64) * self.density)
-        return int(rounded[0] - rounded[1]) + self.levels.min
+    def level_of(self, value: Any) -> Array:
+        """The level nearest to `value`, as a double. It may be beyond the type's limits."""
+        density = self.density
+        first = round_away_from_zero(self.low * density)
+        return round_away_from_zero(value * density) - first + self.levels.min
 
-    def value_of(self, level: int) -> np.float32:
+    def value_of(self, level: Array) -> Array:
         """The number that one level stands for."""
-        step = float(self.high - self.low) / self.steps
-        return np.float32(float(self._origin()) + (int(level) - self.levels.min) * step)
+        above_lowest = (_double(level) - self.levels.min) * (self.width / self.steps)
+        return (self._origin() + above_lowest).astype(np.float32)
 
-    def _origin(self) -> np.float32:
-        return round_away_from_zero(self.low / self.step) * self.step if self.step else self.low
+    def range_between(self, lowest: Array, highest: Array) -> tuple[Array, Array]:
+        """The range from one level to another, stretched down to zero if need be."""
+        return np.minimum(self.value_of(lowest), 0), self.value_of(highest)
 
-    def centred(self, levels: np.ndarray, dtype: Any = np.int64) -> np.ndarray:
+    def _origin(self) -> Array:
+        step = self.step
+        return np.where(step == 0, self.low, round_away_from_zero(self.low / step) * step)
+
+    def centred(self, levels: Array, dtype: Any) -> Array:
         """Each level's distance from the one that stands for zero."""
-        return levels.astype(dtype) - self.level_of(0)
+        return levels.astype(dtype) - self.level_of(0).astype(dtype)
 
-    def encode(self, values: np.ndarray) -> np.ndarray:
-        density = np.float32(self.density)
+    def encode(self, values: Array) -> Array:
+        density = self.density.astype(np.float32)
         first = round_away_from_zero(self.low * density) - np.float32(self.levels.min)
         return self.clipped(round_away_from_zero(values * density) - first)
 
-    def decode(self, levels: np.ndarray) -> np.ndarray:
-        return levels.astype(np.float32) * self.step + (
-            self._origin() - np.float32(self.levels.min) * self.step
-        )
+    def decode(self, levels: Array) -> Array:
+        step = self.step
+        return levels.astype(np.float32) * step + (self._origin() - np.float32(self.levels.min) * step)
 
-    def clipped(self, levels: np.ndarray) -> np.ndarray:
+    def clipped(self, levels: Array) -> Array:
         """Whole numbers in the grid's type; those beyond it become its limits."""
         highest = self.levels.max
         if self.levels.bits == 32 and levels.dtype == np.float32:  # which would round that up, to overflow
             highest -= 127
         return np.minimum(np.maximum(levels, self.levels.min), highest).astype(self.levels.dtype)
 
-    def recode(self, levels: np.ndarray, onto: "Grid") -> np.ndarray:
+    def recode(self, levels: Array, onto: "Grid") -> Array:
         """The same numbers on another grid. From 32 bits to 8, the arithmetic has 16 binary places."""
-        if (self.levels.dtype, onto.levels.dtype) != (np.int32, np.uint8) or not onto.density:
+        if (self.levels.dtype, onto.levels.dtype) != (np.int32, np.uint8):
             return onto.encode(self.decode(levels))
-        one, width = 2**16, float(onto.high - onto.low)
-        gain = int(255 * one * float(self.high - self.low) / width)
-        middle = int((self.low + self.high) / 2 * np.float32(onto.density) * one)
-        offset = middle - int(one * 255 * float(onto.low) / width) + one // 2
+        one = 2**16
+        width = np.where(onto.width == 0, np.inf, onto.width)  # In an empty range all is the lowest level.
+        gain = (255 * one * self.width / width).astype(np.int64)
+        middle = ((self.low + self.high) / 2 * onto.density.astype(np.float32) * one).astype(np.int64)
+        offset = middle - (one * 255 * _double(onto.low) / width).astype(np.int64) + one // 2
         return onto.clipped(((levels.astype(np.int64) * gain >> 32) + offset) >> 16)
 
 
 def symmetric_scales(low: Any, high: Any, lowest_level: int, highest_level: int) -> tuple[Any, Any]:
     """The factors that take `low` to the lowest level and `high` to the highest, with zero staying put."""
     unlimited = np.finfo(np.float32).max
-    from_low = lowest_level / low if lowest_level * low > 0 else unlimited
-    return from_low, highest_level / high if high > 0 else unlimited
+    from_low = np.where(lowest_level * low > 0, lowest_level / low, unlimited)
+    return from_low, np.where(high > 0, highest_level / high, unlimited)

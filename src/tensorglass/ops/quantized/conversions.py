@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tensorglass.expr.functions import demand
 from tensorglass.graph import dims
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.errors import require
@@ -35,19 +36,19 @@ def QuantizeV2(
     require(mode in _MODES, f"the mode must be one of {_MODES}")
     require(round_mode == "HALF_AWAY_FROM_ZERO" or mode == "SCALED", f"{round_mode} needs the mode SCALED")
     levels, low, high = Grid.of(T.numpy, min_range, max_range)
-    require(low <= high, f"the range from {low} to {high} is backwards")
-    narrowest = max(np.float32(1), abs(low), abs(high)) / 100
-    low = min(low, np.float32(0))
-    grid = Grid(levels, low, max(high, low + narrowest, np.float32(0)))
+    demand(low <= high, f"the range from {low} to {high} is backwards")
+    narrowest = np.maximum(np.maximum(abs(low), abs(high)), 1) / 100
+    low = np.minimum(low, 0)
+    grid = Grid(levels, low, np.maximum(np.maximum(high, low + narrowest), 0))
     if mode == "MIN_FIRST":
         return grid.encode(input), grid.low, grid.high
     if mode == "MIN_COMBINED":
-        above_lowest = (np.clip(input, grid.low, grid.high) - grid.low) * np.float32(grid.density)
+        above_lowest = (np.clip(input, grid.low, grid.high) - grid.low) * grid.density.astype(np.float32)
         exact = (
             round_away_from_zero(above_lowest + levels.min) if levels.min else np.floor(above_lowest + 0.5)
         )
         return grid.clipped(exact), grid.low, grid.high
-    scale = min(symmetric_scales(grid.low, grid.high, levels.min, levels.max))
+    scale = np.minimum(*symmetric_scales(grid.low, grid.high, levels.min, levels.max))
     return grid.clipped(ROUNDINGS[round_mode](input * scale)), levels.min / scale, levels.max / scale
 
 
@@ -63,15 +64,16 @@ def Dequantize(
     if mode == "MIN_COMBINED":
         return (input.astype(np.float32) - grid.levels.min) * grid.step + grid.low
     step = grid.high / grid.levels.max
-    return input.astype(np.float32) * (max(step, grid.low / grid.levels.min) if grid.levels.min else step)
+    if grid.levels.min:
+        step = np.maximum(step, grid.low / grid.levels.min)
+    return input.astype(np.float32) * step
 
 
 @op(Tinput=QUANTIZED, outputs="output_min output_max", shape=scalar_shape)
 def RequantizationRange(input: Array[Tinput], input_min: Bound, input_max: Bound) -> tuple[Bound, Bound]:
     """The range that the values really take up, stretched down to zero if need be."""
     grid = Grid.of(input.dtype, input_min, input_max)
-    lowest, highest = input.min(initial=grid.levels.max), input.max(initial=grid.levels.min)
-    return np.minimum(grid.value_of(lowest), 0), grid.value_of(highest)
+    return grid.range_between(input.min(initial=grid.levels.max), input.max(initial=grid.levels.min))
 
 
 @op(Tinput=QUANTIZED, out_type=QUANTIZED, outputs=WITH_RANGE, shape=same_shape_and_range)
@@ -86,7 +88,7 @@ def Requantize(
 ) -> tuple[Array[out_type], Bound, Bound]:
     """The same numbers in a narrower type and range."""
     onto = Grid.of(out_type.numpy, requested_output_min, requested_output_max)
-    require(onto.low <= 0 and onto.low <= onto.high, "the requested range must start at or below zero")
+    demand(onto.low <= np.minimum(onto.high, 0), "the requested range must start at or below zero")
     return Grid.of(input.dtype, input_min, input_max).recode(input, onto), onto.low, onto.high
 
 

@@ -184,7 +184,7 @@ def QuantizedRelu(
     """Relu on levels; the range stays."""
     require(features.dtype == out_type.numpy, "an activation keeps its input's type")
     grid = Grid.of(features.dtype, min_features, max_features)
-    return np.maximum(features, grid.clipped(np.array(grid.level_of(0)))), grid.low, grid.high
+    return np.maximum(features, grid.clipped(grid.level_of(0))), grid.low, grid.high
 
 
 @op(Tinput=QUANTIZED, out_type=QUANTIZED, outputs=_ACTIVATIONS, shape=same_shape_and_range)
@@ -207,7 +207,7 @@ def QuantizedReluX(
     """Relu on levels, capped at `max_value`; the range stays."""
     rectified, low, high = QuantizedRelu.kernel(features, min_features, max_features, out_type=out_type)
     grid = Grid.of(features.dtype, low, high)
-    return np.minimum(rectified, grid.clipped(np.array(grid.level_of(max_value.item())))), low, high
+    return np.minimum(rectified, grid.clipped(grid.level_of(max_value.item()))), low, high
 
 
 quantized_relu_x = QuantizedReluX.function

@@ -7,18 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorglass.graph.binding import dereferenced
-from tensorglass.jit.kernel import KernelBuilder, kernel
+from tensorglass.jit.tuned.indices import fail_unless
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.rules import traces
 from tensorglass.runtime.compiled.trace import Stuck, Trace
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
-
-
-@kernel
-def fail_unless(k: KernelBuilder) -> None:
-    k.fail_if(~k.input(np.bool_)[0])
 
 
 @traces("Assert")
