@@ -80,10 +80,19 @@ def _build_branch(
         tensors = [
             core.with_dependencies([part], pivot)
             if isinstance(part, Operation)
-            else context.localize(convert_to_tensor(part))
+            else _as_result(convert_to_tensor(part), context)
             for part in carried.parts(result)
         ]
     return _unpacked(result, strict), tensors
+
+
+def _as_result(tensor: Tensor, context: CondContext) -> Tensor:
+    is_new = tensor not in context.imports and not context.contains(tensor.op)
+    local = context.localize(tensor)
+    if is_new:  # In 1.15 this Switch counts as waiting for the open control dependencies, as `pred` does.
+        for block in context.graph.scopes.dependencies:
+            block.waiting.add(local.op)
+    return local
 
 
 def _merged(if_false: Tensor, if_true: Tensor) -> Tensor:
