@@ -16,22 +16,10 @@ from tensorglass.graph.tensor import Operand, Tensor
 
 # TensorFlow's Python functions see through these ops and no others. They build different nodes when
 # they know a value, so ours must be exactly as clever.
-_SEEN_BY_PYTHON = frozenset(
-    [
-        "Const",
-        "Shape",
-        "Size",
-        "Rank",
-        "Range",
-        "Cast",
-        "Concat",
-        "ConcatV2",
-        "Pack",
-        "Fill",
-        "Equal",
-        "NotEqual",
-    ]
-)
+_SEEN_BY_PYTHON = frozenset([
+    "Const", "Shape", "Size", "Rank", "Range", "Cast", "Concat", "ConcatV2", "Pack", "Fill", "Equal",
+    "NotEqual",
+])  # fmt: skip
 _OPAQUE = frozenset(["Placeholder", "PlaceholderWithDefault", "Switch", "Merge", "Enter", "Exit"])
 _MAX_DEPTH = 32
 _MAX_ELEMENTS = 4096  # shape rules need only small values
@@ -125,7 +113,8 @@ class _Folder:
             answer = answers.get(op.type, shape if dims.is_known(shape) else None)
             return None if answer is None else np.array(answer, tensor.dtype.numpy)
         if self.op_types is None:
-            if op.type == "Enter" and op.attrs["is_constant"]:
+            # 1.15 sees the value that enters a loop, but not what the loop computes from it.
+            if op.type == "Enter" and op.attrs["is_constant"] and depth == 0:
                 return self.value(op.inputs[0], depth + 1)
             if op.type == "StridedSlice" and tensor.dtype.is_integer and op.inputs[0].op.type == "Shape":
                 return self._slice_of_shape(tensor)
