@@ -84,6 +84,13 @@ def ctc_with_dense_labels(tf):
     ], [tf.reshape(one, tf.placeholder_with_default([-1], [1])) for one in tf.nest.flatten(others)]
 
 
+@values_only
+def ctc_with_dense_labels_batch_major(tf):
+    x, labels = tf.constant(_logits(3, 5, 4)), tf.constant([[1, 1, 2], [2, 1, 1], [1, 2, 2]])
+    loss = tf.nn.ctc_loss_v2(labels, x, [3, 2, 1], [5, 4, 2], logits_time_major=False)
+    return tf.reshape(loss, [3]), tf.reshape(tf.gradients(loss * [1.0, 2.0, 3.0], x)[0], [60])
+
+
 def ctc_decoders(tf):
     x, lengths = tf.constant(_logits(12, 4, 5)), [12, 9, 12, 2]
     return [

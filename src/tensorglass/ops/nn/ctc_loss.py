@@ -175,7 +175,9 @@ def ctc_loss_v2(
     with name_scope(name, "ctc_loss_dense", [logits, logit_length]):
         logits = convert_to_tensor(logits, name="logits")
         classes = dims.size(logits.dims, 2) or shaping.shape(logits)[2]
-        if not isinstance(labels, SparseTensor):
+        lengths, is_dense = casts.cast(logit_length, dtypes.int32), not isinstance(labels, SparseTensor)
+        logits = logits if logits_time_major else shaping.transpose(logits, [1, 0, 2])
+        if is_dense:
             labels = _as_sparse(
                 casts.cast(labels, dtypes.int32), casts.cast(label_length, dtypes.int32), classes
             )
@@ -185,7 +187,17 @@ def ctc_loss_v2(
         )
         values = labels.values - casts.cast(labels.values >= blank, labels.values.dtype)
         labels = SparseTensor(labels.indices, values, labels.dense_shape)
-        return ctc_loss(labels, logits, casts.cast(logit_length, dtypes.int32), time_major=logits_time_major)
+        loss = ctc_loss(labels, logits, lengths)
+        return loss + _padding_term(logits, lengths) if is_dense else loss
+
+
+def _padding_term(logits: Tensor, lengths: Tensor) -> Tensor:
+    """Zeros whose gradient is the softmax of each step past a row's end, as 1.15's is for dense labels."""
+    is_step = shaping.transpose(filling.sequence_mask(lengths, shaping.shape(logits)[0]))
+    totals = searching.where_v2(
+        is_step, filling.zeros([], logits.dtype), reductions.reduce_logsumexp(logits, 2)
+    )
+    return reductions.reduce_sum(totals - core.stop_gradient(totals), 0)
 
 
 def _as_sparse(labels: Tensor, lengths: Tensor, filler: Any) -> SparseTensor:
