@@ -93,3 +93,18 @@ def test_calls_are_inlined_and_stay_inside_their_branch():
     result, rewrites = run_and_report(y, {x: 8})
     assert list(result) == [4, 1]
     assert len(rewrites["inline_function_calls"]) == 1
+
+
+def test_an_effect_on_a_branch_not_taken_leaves_an_inlined_call_its_results():
+    @Defun(tf.float32)
+    def checked_double(x):
+        with tf.control_dependencies([tf.Assert(x < 10, [x])]):
+            return x * 2
+
+    x = tf.placeholder(tf.float32, [])
+    y = checked_double(x)
+    result, rewrites = run_and_report(y, {x: 3})
+    assert result == 6
+    assert len(rewrites["inline_function_calls"]) == 1
+    with pytest.raises(tf.errors.InvalidArgumentError, match="12"):
+        run_and_report(y, {x: 12})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tensorglass.graph import errors
+from tensorglass.ops.control.nodes import ControlTrigger
 from tensorglass.ops.core import Identity, IdentityN, NoOp
 from tensorglass.runtime.nodes import ENTERS, SWITCHES, Node, Subgraph
 from tensorglass.runtime.prune import prune
@@ -54,11 +55,13 @@ def _spliced(call: Node, body: Subgraph, may_be_skipped: bool) -> list[Node]:
     for node in body.nodes:
         if node.definition.stateful or (may_be_skipped and not node.inputs):
             node.controls = [*node.controls, gate]
-    nodes = [*body.feeds, gate, *body.nodes]
+    # The results wait for the body's effects, but an effect on a branch not taken must not make them dead.
+    settled = Node("effects", ControlTrigger, {}, [], [], call.source, [], list(body.targets))
+    nodes = [*body.feeds, gate, *body.nodes, settled]
     for node in nodes:
         node.name = f"{call.name}/{node.name.removesuffix(':0')}"
     call.definition, call.attrs = IdentityN, {"T": call.dtypes}
-    call.inputs, call.controls = body.fetches, [gate, *body.targets]
+    call.inputs, call.controls = body.fetches, [gate, settled]
     return nodes
 
 
