@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tensorglass.glass.chains import names
+from tensorglass.graph import registry
 from tensorglass.graph.registry import OpDef
 from tensorglass.graph.tensor import Tensor
 
@@ -62,6 +63,9 @@ def unwrapped(value: Any) -> Any:
 def _resolved(node: ast.AST, scope: collections.ChainMap[str, Any]) -> Any:
     if isinstance(node, ast.Name):
         return scope.get(node.id)
+    if isinstance(node, ast.Call) and _resolved(node.func, scope) is registry.lookup:
+        name = node.args[0]
+        return registry.lookup(str(name.value)) if isinstance(name, ast.Constant) else None
     if isinstance(node, ast.Attribute):
         owner = _resolved(node.value, scope)
         if isinstance(owner, OpDef):
@@ -93,11 +97,24 @@ def _named_by(value: Any, owner: type | None) -> Iterator[Any]:
             yield from found.values() if isinstance(found, dict) else [found]
 
 
-def _operators_in(value: Any) -> Iterator[Any]:
-    definition = None if inspect.isclass(value) else definition_of(value)
-    for node in ast.walk(definition.syntax) if definition else ():
+def _guesses(value: Any) -> Iterator[Any]:
+    """What a function may call: Python's operators on tensors, and methods of its annotated parameters."""
+    if inspect.isclass(value) or (definition := definition_of(value)) is None:
+        return
+    for node in ast.walk(definition.syntax):
         if method := _OPERATOR_METHODS.get(type(node)):
             yield getattr(Tensor, method)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            kind = value.__globals__.get(value.__annotations__.get(node.value.id))
+            if inspect.isclass(kind) and names.is_ours(kind):
+                yield from (getattr(one, node.attr, None) for one in [kind, *kind.__subclasses__()])
+
+
+def _is_followed(other: Any, start: Any) -> bool:
+    """Whether the search goes on into `other`. It enters plumbing only in the module where it began."""
+    return names.is_ours(other) and (
+        other.__module__ == start.__module__ or not other.__module__.startswith(_PLUMBING)
+    )
 
 
 def _owner_of(function: Any) -> type | None:
@@ -108,24 +125,20 @@ def _owner_of(function: Any) -> type | None:
 def ops_reached(start: Any) -> dict[OpDef, list[Any]]:
     """The ops that a function or class can build, the likeliest first, each with the definitions on the way.
 
-    The search stops one call deeper than the first op. Python's operators count only if nothing else
-    leads to an op, since the source does not say whether they act on tensors.
+    The search stops one call deeper than the first op. Guesses count only if nothing else leads to an
+    op, since the source does not say what an operator or a method acts on.
     """
-    for with_operators in (False, True):
+    for with_guesses in (False, True):
         found: dict[OpDef, list[Any]] = {}
         level, seen, extra_levels = [(start, _owner_of(start), [start])], {start}, 1
         while level and extra_levels >= 0:
             deeper = []
             for value, owner, chain in level:
-                operators = _operators_in(value) if with_operators else ()
-                for other in map(unwrapped, [*_named_by(value, owner), *operators]):
+                guesses = _guesses(value) if with_guesses else ()
+                for other in map(unwrapped, [*_named_by(value, owner), *guesses]):
                     if isinstance(other, OpDef):
                         found.setdefault(other, chain)
-                    elif (
-                        names.is_ours(other)
-                        and other not in seen
-                        and not other.__module__.startswith(_PLUMBING)
-                    ):
+                    elif _is_followed(other, start) and other not in seen:
                         seen.add(other)
                         deeper.append((other, _self_for(other, value, owner), [*chain, other]))
             level, extra_levels = deeper, extra_levels - bool(found)
