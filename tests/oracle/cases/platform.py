@@ -59,6 +59,28 @@ def changed_settings(tf):
     return seen
 
 
+def thread_and_device_settings(tf):
+    threading, experimental = tf.config.threading, tf.config.experimental
+    threading.set_intra_op_parallelism_threads(1)
+    threading.set_inter_op_parallelism_threads(2)
+    tf.debugging.set_log_device_placement(True)
+    seen = [
+        threading.get_intra_op_parallelism_threads(),
+        threading.get_inter_op_parallelism_threads(),
+        tf.debugging.get_log_device_placement(),
+    ]
+    threading.set_intra_op_parallelism_threads(0)
+    threading.set_inter_op_parallelism_threads(0)
+    tf.debugging.set_log_device_placement(False)
+    (cpu,) = experimental.list_physical_devices("CPU")
+    experimental.set_visible_devices(cpu, "CPU")
+    return (
+        seen,
+        [list(device) for device in experimental.get_visible_devices("CPU")],
+        lambda: experimental.set_visible_devices(cpu._replace(name="/physical_device:CPU:9"), "CPU"),
+    )
+
+
 def dates(tf):
     with tf.compat.forward_compatibility_horizon(2030, 1, 2):
         later = [tf.compat.forward_compatible(2030, 1, day) for day in (1, 2)]
