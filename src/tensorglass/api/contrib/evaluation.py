@@ -60,12 +60,10 @@ class SummaryAtEndHook(SessionRunHook):
     ) -> None:
         if log_dir is None and summary_writer is None:
             raise ValueError("give a log_dir or a summary_writer")
-        self._log_dir, self._writer, self._summary_op, self._feeds = (
-            log_dir,
-            summary_writer,
-            summary_op,
-            feed_dict,
-        )
+        self._log_dir = log_dir
+        self._writer = summary_writer
+        self._summary_op = summary_op
+        self._feeds = feed_dict
 
     def begin(self) -> None:
         self._summary_op = summaries.merge_all() if self._summary_op is None else self._summary_op

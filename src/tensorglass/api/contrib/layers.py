@@ -267,10 +267,8 @@ def bias_add(
     """Add a new or reused bias to each channel."""
     with scopes.variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as opened:
         inputs = convert_to_tensor(inputs)
-        size, keys = (
-            specs.known_size(inputs.shape, 1 if data_format == "NCHW" else -1),
-            collections_for(variables_collections, "biases"),
-        )
+        size = specs.known_size(inputs.shape, 1 if data_format == "NCHW" else -1)
+        keys = collections_for(variables_collections, "biases")
         biases = variables.model_variable(
             "biases", [size], inputs.dtype, initializer, regularizer, trainable, keys
         )

@@ -33,10 +33,8 @@ def _parameter(role: str, shape: Any, dtype: Any, given: dict[str, Any]) -> Any:
         return None
     initializer = (given.get("param_initializers") or {}).get(role, _STARTS[role])
     regularizer = (given.get("param_regularizers") or {}).get(role)
-    trainable, keys = (
-        given["trainable"] and role in ("beta", "gamma"),
-        collections_for(given["variables_collections"], role),
-    )
+    trainable = given["trainable"] and role in ("beta", "gamma")
+    keys = collections_for(given["variables_collections"], role)
     return variables.model_variable(role, shape, dtype.base_dtype, initializer, regularizer, trainable, keys)
 
 

@@ -126,10 +126,8 @@ class Dataset(specs.Described):
         """What `generator(*args)` yields. It is called again each time the dataset is read."""
         if not callable(generator):
             raise TypeError("from_generator takes a function that returns an iterable")
-        spec, values = (
-            specs.from_legacy(output_types, output_shapes),
-            convert_n_to_tensor(args or (), name="args"),
-        )
+        spec = specs.from_legacy(output_types, output_shapes)
+        values = convert_n_to_tensor(args or (), name="args")
         return Dataset.from_tensors(0).flat_map(
             lambda _: Dataset(Generators(generator, spec).handle(values), spec)
         )

@@ -154,10 +154,8 @@ def parallel_interleave(
 
     def apply(dataset: Dataset) -> Dataset:
         f = Traced(map_func, dataset.element_spec, "parallel_interleave")
-        lengths, is_sloppy = (
-            counts(cycle_length=cycle_length, block_length=block_length),
-            flag(sloppy, "sloppy"),
-        )
+        lengths = counts(cycle_length=cycle_length, block_length=block_length)
+        is_sloppy = flag(sloppy, "sloppy")
         buffers = counts(
             buffer_output_elements=2 * block_length
             if buffer_output_elements is None
@@ -317,10 +315,8 @@ def group_by_reducer(key_func: Function, reducer: Reducer) -> Transformation:
 
     def apply(dataset: Dataset) -> Dataset:
         name = "group_by_reducer"
-        keying, beginning = (
-            _key_function(key_func, dataset.element_spec, name),
-            Traced(reducer.init_func, _KEY, name),
-        )
+        keying = _key_function(key_func, dataset.element_spec, name)
+        beginning = Traced(reducer.init_func, _KEY, name)
         reducing, state = stable_reduction(
             reducer.reduce_func, beginning.result_spec, dataset.element_spec, name, lambda result: result
         )

@@ -206,10 +206,8 @@ class StudentT(_Symmetric):
         )
 
     def _sample_n(self, n: TensorLike, seed: int | None = None) -> Tensor:
-        normal, df = (
-            sampling.random_normal(self._draws_shape(n), dtype=self.dtype, seed=seed),
-            self._per_member(self.df),
-        )
+        normal = sampling.random_normal(self._draws_shape(n), dtype=self.dtype, seed=seed)
+        df = self._per_member(self.df)
         chi_squared = rejection.random_gamma([n], 0.5 * df, 0.5, self.dtype, salted(seed, "student_t"))
         return normal * arithmetic.rsqrt(chi_squared / df) * self.scale + self.loc
 

@@ -87,10 +87,8 @@ def squared_hinge(y_true: Tensor, y_pred: Tensor) -> Tensor:
 @on_tensors
 def categorical_hinge(y_true: Tensor, y_pred: Tensor) -> Tensor:
     """How far the right class is from leading the others by 1."""
-    right, wrong = (
-        reductions.reduce_sum(y_true * y_pred, -1),
-        reductions.reduce_max((1.0 - y_true) * y_pred, -1),
-    )
+    right = reductions.reduce_sum(y_true * y_pred, -1)
+    wrong = reductions.reduce_max((1.0 - y_true) * y_pred, -1)
     return arithmetic.maximum(wrong - right + 1.0, 0.0)
 
 

@@ -32,10 +32,8 @@ class Pooling(ConfiguredLayer):
     ) -> None:
         pool_size = specs.per_axis(pool_size, self.rank, "pool_size")
         strides = pool_size if strides is None else specs.per_axis(strides, self.rank, "strides")
-        padding, data_format = (
-            specs.one_of(padding, "padding", "valid", "same"),
-            specs.data_format(data_format),
-        )
+        padding = specs.one_of(padding, "padding", "valid", "same")
+        data_format = specs.data_format(data_format)
         self._configure(locals())
         self.input_spec = specs.InputSpec(ndim=self.rank + 2)
 

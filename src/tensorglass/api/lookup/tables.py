@@ -149,10 +149,8 @@ class _MutableTable(LookupInterface):
     def insert(self, keys: TensorLike, values: TensorLike, name: str | None = None) -> Operation:
         """An op that adds entries, or replaces those with the same keys."""
         with self._scope(name, "insert"):
-            keys, values = (
-                convert_to_tensor(keys, self.key_dtype, "keys"),
-                convert_to_tensor(values, self.value_dtype, "values"),
-            )
+            keys = convert_to_tensor(keys, self.key_dtype, "keys")
+            values = convert_to_tensor(values, self.value_dtype, "values")
             return tables.LookupTableInsertV2(self.resource_handle, keys, values)
 
     def remove(self, keys: TensorLike, name: str | None = None) -> Operation:

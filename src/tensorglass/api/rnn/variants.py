@@ -133,16 +133,12 @@ class CoupledInputForgetGateLSTMCell(MemoryCell):
         norm_shift: float = 0.0,
     ) -> None:
         super().__init__(num_units, activation, reuse)
-        self._use_peepholes, self._forget_bias, self._state_is_tuple = (
-            use_peepholes,
-            forget_bias,
-            state_is_tuple,
-        )
-        self._num_proj, self._proj_clip, self._shards = (
-            num_proj,
-            proj_clip,
-            (num_unit_shards, num_proj_shards),
-        )
+        self._use_peepholes = use_peepholes
+        self._forget_bias = forget_bias
+        self._state_is_tuple = state_is_tuple
+        self._num_proj = num_proj
+        self._proj_clip = proj_clip
+        self._shards = (num_unit_shards, num_proj_shards)
         self._norm = (norm_gain, norm_shift) if layer_norm else None
 
     def _normalized(self, x: Tensor, scope: str) -> Tensor:
@@ -365,10 +361,8 @@ class PhasedLSTMCell(MemoryCell):
     ) -> None:
         super().__init__(num_units, reuse=reuse, dtype="float32")
         self._use_peepholes, self._leak, self._ratio_on = use_peepholes, leak, ratio_on
-        self._trains_ratio, self._log_periods = (
-            trainable_ratio_on,
-            (math.log(period_init_min), math.log(period_init_max)),
-        )
+        self._trains_ratio = trainable_ratio_on
+        self._log_periods = (math.log(period_init_min), math.log(period_init_max))
 
     def _wakefulness(self, time: Tensor) -> Tensor:
         def log_uniform(shape: Any, dtype: Any, partition_info: Any = None) -> Tensor:
@@ -422,11 +416,9 @@ class ConvLSTMCell(RNNCell):
         super().__init__(name=name)
         if conv_ndims != len(input_shape) - 1:
             raise ValueError(f"input_shape {input_shape} does not have {conv_ndims} spatial axes")
-        self._input_shape, self._channels, self._kernel_shape = (
-            list(input_shape),
-            output_channels,
-            list(kernel_shape),
-        )
+        self._input_shape = list(input_shape)
+        self._channels = output_channels
+        self._kernel_shape = list(kernel_shape)
         self._use_bias, self._skips, self._forget_bias = use_bias, skip_connection, forget_bias
 
     @property

@@ -342,11 +342,9 @@ class AttentionCellWrapper(RNNCell):
         if attn_length < 1 or (nest.is_nested(cell.state_size) and not state_is_tuple):
             raise ValueError("attn_length must be positive, and a nested state needs state_is_tuple=True")
         self._cell, self._length, self._size = cell, attn_length, attn_size or cell.output_size
-        self._key_size, self._input_size, self._state_is_tuple = (
-            attn_vec_size or self._size,
-            input_size,
-            state_is_tuple,
-        )
+        self._key_size = attn_vec_size or self._size
+        self._input_size = input_size
+        self._state_is_tuple = state_is_tuple
 
     @property
     def _state_parts(self) -> tuple[Any, int, int]:

@@ -194,10 +194,8 @@ class LuongAttention(_BaseAttentionMechanism):
         custom_key_value_fn: Callable[[Tensor, Tensor], Any] | None = None,
         name: str = "LuongAttention",
     ) -> None:
-        layer, probabilities = (
-            projection(num_units, "memory_layer", dtype),
-            _ignoring_previous(probability_fn),
-        )
+        layer = projection(num_units, "memory_layer", dtype)
+        probabilities = _ignoring_previous(probability_fn)
         super().__init__(
             None,
             memory,

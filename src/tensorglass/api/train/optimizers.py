@@ -452,10 +452,8 @@ class FtrlOptimizer(ProximalGradientDescentOptimizer):
         super().__init__(
             learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name
         )
-        self._learning_rate_power, self._initial_accumulator_value = (
-            learning_rate_power,
-            initial_accumulator_value,
-        )
+        self._learning_rate_power = learning_rate_power
+        self._initial_accumulator_value = initial_accumulator_value
         self._l2_shrinkage_regularization_strength = l2_shrinkage_regularization_strength
         self._accum_name, self._linear_name = accum_name or name, linear_name or name
 

@@ -145,11 +145,9 @@ def piecewise_constant(
     x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None
 ) -> Any:
     """A rate that changes to the next of `values` as `x` passes each of `boundaries`."""
-    bounds, rates, kind = (
-        convert_n_to_tensor(boundaries),
-        convert_n_to_tensor(values),
-        convert_to_tensor(x).dtype,
-    )
+    bounds = convert_n_to_tensor(boundaries)
+    rates = convert_n_to_tensor(values)
+    kind = convert_to_tensor(x).dtype
     if any(bound.dtype.is_integer != kind.is_integer for bound in bounds):
         raise ValueError(f"the boundaries must have the dtype of x, {kind.name}")
     if len({rate.dtype.base_dtype for rate in rates}) > 1:

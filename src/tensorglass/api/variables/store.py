@@ -151,10 +151,8 @@ class VariableStore:
             part_name, initial, stated = f"{name}/part_{index}", initializer, TensorShape(size)
             if not callable(initializer):
                 with defaults.name_scope(part_name + "/PartitionedInitializer"):
-                    initial, stated = (
-                        slicing.slice(convert_to_tensor(initializer, dtype), offset, size),
-                        TensorShape(None),
-                    )
+                    initial = slicing.slice(convert_to_tensor(initializer, dtype), offset, size)
+                    stated = TensorShape(None)
             part = self._create(
                 part_name, stated, dtype, initial, initializers.PartitionInfo(whole, offset), **options
             )

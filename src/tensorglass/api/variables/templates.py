@@ -97,8 +97,6 @@ class Template:
     def non_trainable_variables(self) -> list[Any]:
         return [variable for variable in self.variables if not variable.trainable]
 
-    weights, trainable_weights, non_trainable_weights = (
-        variables,
-        trainable_variables,
-        non_trainable_variables,
-    )
+    weights = variables
+    trainable_weights = trainable_variables
+    non_trainable_weights = non_trainable_variables

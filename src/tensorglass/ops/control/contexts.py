@@ -184,11 +184,9 @@ class WhileContext(ControlFlowContext):
     def __init__(self, name: str, parallel_iterations: int, back_prop: bool, swap_memory: bool) -> None:
         super().__init__(name)
         self.loop = self
-        self.parallel_iterations, self.back_prop, self.swap_memory = (
-            parallel_iterations,
-            back_prop,
-            swap_memory,
-        )
+        self.parallel_iterations = parallel_iterations
+        self.back_prop = back_prop
+        self.swap_memory = swap_memory
         self.enters: list[Tensor] = []  # of the loop's variables
         self.exits: list[Tensor] = []
 

@@ -106,10 +106,8 @@ def PaddedBatchDatasetV2(
     output_shapes: Shapes,
 ) -> Variant[Dataset]:
     """Consecutive elements, padded to one shape and stacked. A size of -1 is the largest in the batch."""
-    shapes, paddings = (
-        [shaping.vector(shape, "each padded shape") for shape in padded_shapes],
-        list(map(kept, padding_values)),
-    )
+    shapes = [shaping.vector(shape, "each padded shape") for shape in padded_shapes]
+    paddings = list(map(kept, padding_values))
     return batched(
         input_dataset,
         batch_size,

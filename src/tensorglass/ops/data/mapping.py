@@ -326,10 +326,8 @@ def GroupByWindowDataset(
     context: Context,
 ) -> Variant[Dataset]:
     """Collects elements by key. `reduce_func` makes a dataset of each full window, and last of the rest."""
-    keying, sizing = (
-        Closure(key_func, key_func_other_arguments, context),
-        Closure(window_size_func, window_size_func_other_arguments, context),
-    )
+    keying = Closure(key_func, key_func_other_arguments, context)
+    sizing = Closure(window_size_func, window_size_func_other_arguments, context)
     reducing = Closure(reduce_func, reduce_func_other_arguments, context)
 
     def read(reading: Reading) -> Elements:

@@ -128,10 +128,8 @@ def GeneratorDataset(
     context: Context,
 ) -> Variant[Dataset]:
     """What `next_func` makes of the state that `init_func` gave, until it raises OutOfRangeError."""
-    begin, advance = (
-        Closure(init_func, init_func_other_args, context),
-        Closure(next_func, next_func_other_args, context),
-    )
+    begin = Closure(init_func, init_func_other_args, context)
+    advance = Closure(next_func, next_func_other_args, context)
     finish = Closure(finalize_func, finalize_func_other_args, context)
 
     def read(reading: Reading) -> Elements:
@@ -187,12 +185,10 @@ def FixedLengthRecordDatasetV2(
     compression_type: Scalar[string],
 ) -> Variant[Dataset]:
     """Records of one length, between each file's header and footer."""
-    header, size, footer, compression = (
-        int(header_bytes),
-        int(record_bytes),
-        int(footer_bytes),
-        as_text(compression_type.item()),
-    )
+    header = int(header_bytes)
+    size = int(record_bytes)
+    footer = int(footer_bytes)
+    compression = as_text(compression_type.item())
     require(size > 0 and min(header, footer) >= 0, "record_bytes must be positive, and no length negative")
 
     def read_records(path: str) -> Iterator[bytes]:

@@ -156,10 +156,8 @@ def SampleDistortedBoundingBoxV2(
     objects = (
         (bounding_boxes.reshape(-1, 4) * scale).astype(int) if bounding_boxes.size else np.array([whole])
     )
-    areas, words = (
-        np.array(area_range, np.float32) * size[1] * size[0],
-        stream_of(context).reserve(max_attempts).words(),
-    )
+    areas = np.array(area_range, np.float32) * size[1] * size[0]
+    words = stream_of(context).reserve(max_attempts).words()
     ratios = (philox.unit(np.uint32(word), scale.dtype) * (widest - narrowest) + narrowest for word in words)
     attempts = (_random_crop(size, ratio, areas, words) for ratio in itertools.islice(ratios, max_attempts))
     crop = next((one for one in attempts if one and _covers(one, objects, min_object_covered)), whole)

@@ -64,11 +64,9 @@ class _Samples:
         x = self._along(boxes[:, 1:2], boxes[:, 3:], width - 1, size[1])[:, None, :]
         rows_inside, columns_inside = (y >= 0) & (y <= height - 1), (x >= 0) & (x <= width - 1)
         self.inside = (rows_inside & columns_inside)[..., None]
-        self.image, self.y, self.x = (
-            box_ind[:, None, None],
-            np.where(rows_inside, y, 0),
-            np.where(columns_inside, x, 0),
-        )
+        self.image = box_ind[:, None, None]
+        self.y = np.where(rows_inside, y, 0)
+        self.x = np.where(columns_inside, x, 0)
         self.down, self.right = self.y[..., None] % 1, self.x[..., None] % 1
 
     @staticmethod

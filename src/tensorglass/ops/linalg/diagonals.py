@@ -209,11 +209,9 @@ def eye(
             shape: Any = None if is_square else joining.concat([batch, sizes], 0)
         else:
             sizes = [int(size) for size in sizes]
-            diagonal_shape, shape, is_square = (
-                [*batch_shape, min(sizes)],
-                [*batch_shape, *sizes],
-                len(set(sizes)) == 1,
-            )
+            diagonal_shape = [*batch_shape, min(sizes)]
+            shape = [*batch_shape, *sizes]
+            is_square = len(set(sizes)) == 1
         ones = filling.ones(diagonal_shape, dtype)
         return matrix_diag(ones) if is_square else matrix_set_diag(filling.zeros(shape, dtype), ones)
 

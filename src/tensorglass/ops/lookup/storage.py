@@ -152,10 +152,8 @@ class DenseTable(Table):
         held = _items(
             values.reshape(outer + self.value_shape), self.value_dtype, outer, self.value_shape, "values"
         )
-        self.entries, self.buckets = (
-            {key: value for key, value in zip(listed, held) if key not in self.markers},
-            len(keys),
-        )
+        self.entries = {key: value for key, value in zip(listed, held) if key not in self.markers}
+        self.buckets = len(keys)
 
     def dump(self) -> tuple[np.ndarray, np.ndarray]:
         with self.lock:

@@ -181,10 +181,8 @@ def InitializeTableFromTextFileV2(
     """Fill a static table with one entry for each line: from its columns, its number or all of it."""
     if table_handle.is_initialized:
         return
-    path, columns = (
-        as_text(filename.item()),
-        [(key_index, table_handle.key_dtype), (value_index, table_handle.value_dtype)],
-    )
+    path = as_text(filename.item())
+    columns = [(key_index, table_handle.key_dtype), (value_index, table_handle.value_dtype)]
     lines = list(itertools.islice(read_lines(path), None if vocab_size < 0 else vocab_size))
     require(
         len(lines) >= max(vocab_size, 1),

@@ -43,10 +43,8 @@ def _parse(equation: str, shapes: Sequence[Dims]) -> tuple[list[str], str]:
         re.fullmatch(f"{_TERM}(,{_TERM})*(->{_TERM})?", equation), f"'{equation}' is not an einsum equation"
     )
     left, arrow, output = equation.partition("->")
-    terms, spare = (
-        left.split(","),
-        "".join(letter for letter in string.ascii_letters if letter not in equation),
-    )
+    terms = left.split(",")
+    spare = "".join(letter for letter in string.ascii_letters if letter not in equation)
     require(len(terms) == len(shapes), f"'{equation}' takes {len(terms)} inputs, not {len(shapes)}")
     widths = []
     for term, shape in zip(terms, shapes):

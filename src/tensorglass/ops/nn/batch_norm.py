@@ -191,10 +191,8 @@ def _batch_norm_gradient(op: Operation, grad: Tensor, *_: Tensor) -> tuple[Tenso
 
 
 def _backprop_shapes(y_backprop: Tensor, x: Tensor, *vectors: Tensor, op: Operation) -> list[Dims]:
-    shape, axis = (
-        list(dims.with_rank(dims.merge(y_backprop.dims, x.dims), 4)),
-        op.attrs["data_format"].index("C"),
-    )
+    shape = list(dims.with_rank(dims.merge(y_backprop.dims, x.dims), 4))
+    axis = op.attrs["data_format"].index("C")
     for vector in vectors[:3]:
         shape[axis] = dims.merge_size(shape[axis], dims.with_rank(vector.dims, 1)[0])
     unused = (0 if op.attrs["is_training"] else shape[axis],)

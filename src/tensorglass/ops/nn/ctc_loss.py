@@ -216,10 +216,8 @@ def collapse_repeated(
 ) -> tuple[Tensor, Tensor]:
     """Each row of labels with its runs merged into one, padded with zeros, and the new lengths."""
     with name_scope(name, "collapse_repeated_labels", [labels, seq_length]):
-        labels, lengths = (
-            convert_to_tensor(labels, name="labels"),
-            convert_to_tensor(seq_length, name="seq_length"),
-        )
+        labels = convert_to_tensor(labels, name="labels")
+        lengths = convert_to_tensor(seq_length, name="seq_length")
         starts = padding.pad(
             logic.not_equal(labels[:, 1:], labels[:, :-1]), [[0, 0], [1, 0]], constant_values=True
         )

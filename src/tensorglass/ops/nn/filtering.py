@@ -119,10 +119,8 @@ def convolution(
     dilations: Any = None,
 ) -> Tensor:
     """Convolution in one, two or three dimensions, as the filter's rank says."""
-    filter, rates = (
-        either(filters=filters, filter=filter),
-        either(dilations=dilations, dilation_rate=dilation_rate),
-    )
+    filter = either(filters=filters, filter=filter)
+    rates = either(dilations=dilations, dilation_rate=dilation_rate)
     with name_scope(name, "convolution", [input, filter]) as scope:
         rank = spatial_rank(input, filter)
         spatial = slice(2, None) if is_channels_first(data_format) else slice(1, -1)
@@ -198,10 +196,8 @@ def depthwise_conv2d(
 ) -> Tensor:
     """Filter each channel by itself, with filters of shape (height, width, in, multiplier)."""
     with name_scope(name, "depthwise", [input, filter]) as scope:
-        input, filter = (
-            convert_to_tensor(input, name="tensor_in"),
-            convert_to_tensor(filter, name="filter_in"),
-        )
+        input = convert_to_tensor(input, name="tensor_in")
+        filter = convert_to_tensor(filter, name="filter_in")
         return _depthwise(
             input, filter, strides, padding, either(dilations=dilations, rate=rate), data_format, scope
         )

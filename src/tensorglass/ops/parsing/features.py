@@ -142,11 +142,9 @@ class Request:
 
 
 def _default(key: str, feature: Any) -> Tensor:
-    value, dtype, name = (
-        feature.default_value,
-        dtypes.as_dtype(feature.dtype),
-        re.sub(r"[^A-Za-z0-9_.\-/]", "_", key),
-    )
+    value = feature.default_value
+    dtype = dtypes.as_dtype(feature.dtype)
+    name = re.sub(r"[^A-Za-z0-9_.\-/]", "_", key)
     if isinstance(feature, FixedLenSequenceFeature):
         if not feature.allow_missing:
             raise ValueError(f"in an Example, sequence feature '{key}' needs allow_missing=True")

@@ -353,10 +353,8 @@ def SparseFillEmptyRows(
     is_empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
     added = np.zeros((is_empty.sum(), indices.shape[1]), np.int64)
     added[:, 0] = np.flatnonzero(is_empty)
-    all_indices, all_values = (
-        np.concatenate([indices, added]),
-        np.append(values, np.full(len(added), default_value)),
-    )
+    all_indices = np.concatenate([indices, added])
+    all_values = np.append(values, np.full(len(added), default_value))
     order = np.argsort(all_indices[:, 0], kind="stable")
     return all_indices[order], all_values[order], is_empty, np.argsort(order)[: len(values)]
 

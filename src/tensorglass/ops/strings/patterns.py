@@ -106,10 +106,8 @@ def StaticRegexReplace(
     input: Array[string], *, pattern: str, rewrite: str, replace_global: bool = True
 ) -> Array[string]:
     """Each string with its matches replaced."""
-    compiled, template = (
-        _compiled(pattern),
-        re.sub(r"\\(\d)|(\\\\)", lambda m: m[2] or rf"\g<{m[1]}>", rewrite),
-    )
+    compiled = _compiled(pattern)
+    template = re.sub(r"\\(\d)|(\\\\)", lambda m: m[2] or rf"\g<{m[1]}>", rewrite)
 
     def replaced(data: bytes) -> bytes:
         last_end = -1

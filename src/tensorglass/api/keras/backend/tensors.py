@@ -335,11 +335,9 @@ def _lazy(value: Any) -> Any:
 
 def switch(condition: Any, then_expression: Any, else_expression: Any) -> Tensor:
     """One of two tensors or functions. A condition with axes chooses along the leading ones."""
-    condition, then, otherwise = (
-        casts.cast(condition, dtypes.bool),
-        _lazy(then_expression),
-        _lazy(else_expression),
-    )
+    condition = casts.cast(condition, dtypes.bool)
+    then = _lazy(then_expression)
+    otherwise = _lazy(else_expression)
     if not ndim(condition):
         return cond.cond(condition, then, otherwise)
     chosen = then()

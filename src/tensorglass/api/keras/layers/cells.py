@@ -120,10 +120,8 @@ class SimpleRNNCell(_GatedCell):
         self._configure(locals())
 
     def call(self, inputs: Tensor, states: Any, training: Any = None) -> Any:
-        (seen,), (before,) = (
-            self._dropped(inputs, "dropout", training),
-            self._dropped(states[0], "recurrent_dropout", training),
-        )
+        (seen,) = self._dropped(inputs, "dropout", training)
+        (before,) = self._dropped(states[0], "recurrent_dropout", training)
         total = matmul(seen, self.kernel)
         total = total if self.bias is None else bias_add(total, self.bias)
         output = self.activation(total + matmul(before, self.recurrent_kernel))
@@ -162,10 +160,8 @@ class GRUCell(_GatedCell):
         return self._weight("bias", (2, width) if self.reset_after else (width,))
 
     def call(self, inputs: Tensor, states: Any, training: Any = None) -> Any:
-        seen, before = (
-            self._dropped(inputs, "dropout", training),
-            self._dropped(states[0], "recurrent_dropout", training),
-        )
+        seen = self._dropped(inputs, "dropout", training)
+        before = self._dropped(states[0], "recurrent_dropout", training)
         if self.implementation != 1:
             seen, before = seen[:1] * 3, before[:1] * 3
         bias, later_bias = (
@@ -230,10 +226,8 @@ class LSTMCell(_GatedCell):
         )
 
     def call(self, inputs: Tensor, states: Any, training: Any = None) -> Any:
-        seen, before = (
-            self._dropped(inputs, "dropout", training),
-            self._dropped(states[0], "recurrent_dropout", training),
-        )
+        seen = self._dropped(inputs, "dropout", training)
+        before = self._dropped(states[0], "recurrent_dropout", training)
         if self.implementation == 1:
             direct = list(map(matmul, seen, joining.split(self.kernel, 4, 1)))
             direct = list(map(bias_add, direct, joining.split(self.bias, 4, 0))) if self.use_bias else direct

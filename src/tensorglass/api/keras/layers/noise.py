@@ -53,10 +53,8 @@ class AlphaDropout(_Noise):
 
     def _disturbed(self, inputs: Tensor) -> Tensor:
         draws = tensors.random_uniform(self.noise_shape or shaping.shape(inputs), seed=self.seed)
-        kept, scale = (
-            casts.cast(draws >= self.rate, inputs.dtype),
-            ((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2)) ** -0.5,
-        )
+        kept = casts.cast(draws >= self.rate, inputs.dtype)
+        scale = ((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2)) ** -0.5
         return scale * (inputs * kept + _SELU_FLOOR * (1 - kept)) + -scale * _SELU_FLOOR * self.rate
 
 

@@ -117,10 +117,8 @@ class UpSampling2D(_Spatial):
     def __init__(
         self, size: Any = 2, data_format: str | None = None, interpolation: str = "nearest", **kwargs: Any
     ) -> None:
-        size, interpolation = (
-            specs.per_axis(size, 2, "size"),
-            specs.one_of(interpolation, "interpolation", "nearest", "bilinear"),
-        )
+        size = specs.per_axis(size, 2, "size")
+        interpolation = specs.one_of(interpolation, "interpolation", "nearest", "bilinear")
         self._configure(locals())
 
     def call(self, inputs: Any) -> Tensor:

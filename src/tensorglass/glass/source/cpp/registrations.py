@@ -111,10 +111,8 @@ class Registrations:
                 found.types = _type_constraints(_spell(first))
                 found.device = _device(_spell(first)) if role == "registration" else None
             elif len(rest) == 4:  # the C API: device, then create, compute and delete functions
-                found.device, found.kernel = (
-                    _device(f"Device({_spell(rest[0])})"),
-                    _spell(rest[2]).lstrip("&"),
-                )
+                found.device = _device(f"Device({_spell(rest[0])})")
+                found.kernel = _spell(rest[2]).lstrip("&")
             yield found
 
     def _string(self, tokens: list[Token], unit: str) -> str | None:
