@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,16 @@ class _Symmetric(Distribution):
     _parameter_names: tuple[str, ...] = ("loc", "scale")
     loc: Tensor
     scale: Tensor
+
+    def _locate(self, parameters: dict[str, Any]) -> None:
+        """The constructor of a family whose only parameters are `loc` and `scale`."""
+        validate, allow_nan = parameters["validate_args"], parameters["allow_nan_stats"]
+        with defaults.name_scope(parameters["name"]) as scope:
+            self.loc = core.identity(parameters["loc"], "loc")
+            self.scale = positive(parameters["scale"], "scale", validate)
+        parts = [self.loc, self.scale]
+        dtype = checks.assert_same_float_dtype(parts)
+        super().__init__(dtype, FULLY_REPARAMETERIZED, validate, allow_nan, parameters, parts, scope)
 
     def _standardized(self, x: Tensor) -> Tensor:
         with defaults.name_scope("standardize"):
@@ -74,19 +85,7 @@ class Normal(_Symmetric):
         allow_nan_stats: bool = True,
         name: str = "Normal",
     ) -> None:
-        parameters = dict(locals())
-        with defaults.name_scope(name) as scope:
-            self.loc, self.scale = core.identity(loc, "loc"), positive(scale, "scale", validate_args)
-        parts = [self.loc, self.scale]
-        super().__init__(
-            checks.assert_same_float_dtype(parts),
-            FULLY_REPARAMETERIZED,
-            validate_args,
-            allow_nan_stats,
-            parameters,
-            parts,
-            scope,
-        )
+        self._locate(dict(locals()))
 
     def _sample_n(self, n: TensorLike, seed: int | None = None) -> Tensor:
         return (
@@ -141,19 +140,7 @@ class Laplace(_Symmetric):
         allow_nan_stats: bool = True,
         name: str = "Laplace",
     ) -> None:
-        parameters = dict(locals())
-        with defaults.name_scope(name) as scope:
-            self.loc, self.scale = core.identity(loc, "loc"), positive(scale, "scale", validate_args)
-        parts = [self.loc, self.scale]
-        super().__init__(
-            checks.assert_same_float_dtype(parts),
-            FULLY_REPARAMETERIZED,
-            validate_args,
-            allow_nan_stats,
-            parameters,
-            parts,
-            scope,
-        )
+        self._locate(dict(locals()))
 
     def _sample_n(self, n: TensorLike, seed: int | None = None) -> Tensor:
         above_minus_one = np.nextafter(*np.array([-1, 0], self.dtype.numpy))

@@ -30,6 +30,14 @@ def _ratio(total: Any, count: Any, name: str) -> Tensor:
     return arithmetic.div_no_nan(total, arithmetic.maximum(count, 0), name)
 
 
+def _running_ratio(total: Any, amount: Tensor, count: Any, added: Tensor, batch: Tensor) -> Metric:
+    """total / count as it stands, and after `amount` and `added` have gone into them."""
+    new_total = assign_add(total, amount)
+    with defaults.control_dependencies([batch]):  # so that a batch that fails to arrive is not counted
+        new_count = assign_add(count, added)
+    return _ratio(total, count, "value"), _ratio(new_total, new_count, "update_op")
+
+
 def mean(
     values: TensorLike,
     weights: TensorLike = None,
@@ -46,15 +54,8 @@ def mean(
         else:
             values, weights = _weighted(values, weights)
             added = reductions.reduce_sum(weights)
-        new_total = assign_add(total, reductions.reduce_sum(values))
-        with defaults.control_dependencies([values]):  # so that a batch that fails to arrive is not counted
-            new_count = assign_add(count, added)
-        return published(
-            _ratio(total, count, "value"),
-            _ratio(new_total, new_count, "update_op"),
-            metrics_collections,
-            updates_collections,
-        )
+        ratios = _running_ratio(total, reductions.reduce_sum(values), count, added, values)
+        return published(*ratios, metrics_collections, updates_collections)
 
 
 def mean_tensor(
@@ -69,15 +70,8 @@ def mean_tensor(
         values = casts.cast(values, dtypes.float32)
         total, count = accumulator("total_tensor", values.shape), accumulator("count_tensor", values.shape)
         values, added = (values, filling.ones_like(values)) if weights is None else _weighted(values, weights)
-        new_total = assign_add(total, values)
-        with defaults.control_dependencies([values]):
-            new_count = assign_add(count, added)
-        return published(
-            _ratio(total, count, "value"),
-            _ratio(new_total, new_count, "update_op"),
-            metrics_collections,
-            updates_collections,
-        )
+        ratios = _running_ratio(total, values, count, added, values)
+        return published(*ratios, metrics_collections, updates_collections)
 
 
 def accuracy(

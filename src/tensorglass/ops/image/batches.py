@@ -43,6 +43,11 @@ def demand(condition: Any, message: str) -> list[Any]:
     return []
 
 
+def target_guards(height: Any, width: Any) -> list[Any]:
+    guards = demand(width > 0, "target_width must be positive")
+    return guards + demand(height > 0, "target_height must be positive")
+
+
 def image_guards(image: Tensor) -> list[Any]:
     """The ops that check that a tensor holds images that are not empty, if its static shape does not say."""
     shape = dims.at_least(image.dims, 3)

@@ -11,7 +11,15 @@ from tensorglass.graph.tensor import Operand, Tensor, TensorLike
 from tensorglass.ops import checks, core
 from tensorglass.ops.array import joining, padding, shaping, slicing
 from tensorglass.ops.control import cond
-from tensorglass.ops.image.batches import as_batch, checked, demand, image_guards, sizes_of, unbatched
+from tensorglass.ops.image.batches import (
+    as_batch,
+    checked,
+    demand,
+    image_guards,
+    sizes_of,
+    target_guards,
+    unbatched,
+)
 from tensorglass.ops.math import arithmetic, casts, logic, reductions
 from tensorglass.ops.random import sampling
 
@@ -147,9 +155,7 @@ def resize_with_crop_or_pad(image: TensorLike, target_height: Any, target_width:
     """Bring an image or a batch to a size by cropping or padding evenly on both sides."""
     with name_scope(None, "resize_image_with_crop_or_pad", [image]):
         image, was_single = as_batch(convert_to_tensor(image, name="image"))
-        guards = image_guards(image)
-        guards += demand(target_width > 0, "target_width must be positive")
-        guards += demand(target_height > 0, "target_height must be positive")
+        guards = image_guards(image) + target_guards(target_height, target_width)
         image = core.with_dependencies(guards, image)
         target_height, target_width = (
             core.with_dependencies(guards, size) if isinstance(size, Operand) else size

@@ -11,7 +11,7 @@ from tensorglass.graph.static_values import known_dims
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops import core
 from tensorglass.ops.image import geometry
-from tensorglass.ops.image.batches import as_batch, demand, image_guards, sizes_of, unbatched
+from tensorglass.ops.image.batches import as_batch, demand, image_guards, sizes_of, target_guards, unbatched
 from tensorglass.ops.image.resampling import ResizeArea, ResizeBicubic, ResizeBilinear, ResizeNearestNeighbor
 from tensorglass.ops.math import arithmetic, casts
 
@@ -112,9 +112,7 @@ def resize_image_with_pad(
     """Resize without distortion to fit the target, and centre the result on black."""
     with name_scope(None, "resize_image_with_pad", [image]):
         image, was_single = as_batch(convert_to_tensor(image, name="image"))
-        guards = image_guards(image)
-        guards += demand(target_width > 0, "target_width must be positive")
-        guards += demand(target_height > 0, "target_height must be positive")
+        guards = image_guards(image) + target_guards(target_height, target_width)
         image = core.with_dependencies(guards, image)
         height, width, *targets = map(_real, [*sizes_of(image, 4)[1:3], target_height, target_width])
         ratio = arithmetic.maximum(width / targets[1], height / targets[0])

@@ -68,7 +68,7 @@ def matvec(
         )
 
 
-def _product_sizes(a: Dims, b: Dims, flip_a: bool, flip_b: bool) -> Dims:
+def product_sizes(a: Dims, b: Dims, flip_a: bool, flip_b: bool) -> Dims:
     rows, inner_a = dims.with_rank(a, 2)[:: -1 if flip_a else 1]
     inner_b, columns = dims.with_rank(b, 2)[:: -1 if flip_b else 1]
     dims.merge_size(inner_a, inner_b)
@@ -84,7 +84,7 @@ def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _matmul_shape(a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool) -> Dims:
-    return _product_sizes(a.dims, b.dims, transpose_a, transpose_b)
+    return product_sizes(a.dims, b.dims, transpose_a, transpose_b)
 
 
 @op(T=INEXACT | INTEGERS, outputs="product", shape=_matmul_shape)
@@ -139,7 +139,7 @@ def _batch_shape(x: Tensor, y: Tensor, *, adj_x: bool, adj_y: bool, op: Operatio
     first, second = dims.at_least(x.dims, 2), dims.at_least(y.dims, 2)
     combine = dims.merge if op.type == "BatchMatMul" else dims.broadcast
     batch = combine(first and first[:-2], second and second[:-2])
-    return dims.concatenate(batch, _product_sizes(first and first[-2:], second and second[-2:], adj_x, adj_y))
+    return dims.concatenate(batch, product_sizes(first and first[-2:], second and second[-2:], adj_x, adj_y))
 
 
 @op(T=INEXACT | INTEGERS, shape=_batch_shape)

@@ -29,7 +29,7 @@ from tensorglass.graph.registry import OpDef, not_differentiable, op
 from tensorglass.graph.static_values import known_dims, known_value
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import filling, gathering, scattering, shaping
-from tensorglass.ops.math import arithmetic, casts, reductions, segments
+from tensorglass.ops.math import arithmetic, casts, matmul, reductions, segments
 from tensorglass.ops.sparse import construction, coordinates
 from tensorglass.ops.sparse.coordinates import SparseLike
 
@@ -59,24 +59,17 @@ def SparseTensorDenseMatMul(
     from scipy import sparse
 
     coordinates.check(a_indices, a_values, a_shape)
-    _product_dims(shaping.sizes(a_shape), b.shape, adjoint_a, adjoint_b)
+    matmul.product_sizes(shaping.sizes(a_shape), b.shape, adjoint_a, adjoint_b)
     values = a_values.astype(np.float32) if a_values.dtype == np.float16 else a_values
     a = sparse.coo_array((values, tuple(a_indices.T)), shape=shaping.sizes(a_shape))  # checks the bounds
     return (a.T.conj(copy=False) if adjoint_a else a) @ (b.T.conj() if adjoint_b else b)
-
-
-def _product_dims(a: Dims, b: Dims, adjoint_a: bool, adjoint_b: bool) -> Dims:
-    rows, inner = dims.with_rank(a, 2)[:: -1 if adjoint_a else 1]
-    same_inner, columns = dims.with_rank(b, 2)[:: -1 if adjoint_b else 1]
-    dims.merge_size(inner, same_inner)
-    return rows, columns
 
 
 @SparseTensorDenseMatMul.shape_rule
 def _product_shape(
     indices: Tensor, values: Tensor, shape: Tensor, b: Tensor, *, adjoint_a: bool, adjoint_b: bool
 ) -> Dims:
-    return _product_dims(known_dims(shape), b.dims, adjoint_a, adjoint_b)
+    return matmul.product_sizes(known_dims(shape), b.dims, adjoint_a, adjoint_b)
 
 
 @SparseTensorDenseMatMul.gradient

@@ -59,6 +59,10 @@ def conv3d(
     return _convolve(3, x, kernel, strides, padding, data_format, dilation_rate)
 
 
+def _is_max(pool_mode: str) -> bool:
+    return specs.one_of(pool_mode, "pool_mode", "max", "avg") == "max"
+
+
 def pool2d(
     x: Any,
     pool_size: Any,
@@ -68,11 +72,7 @@ def pool2d(
     pool_mode: str = "max",
 ) -> Tensor:
     """The "max" or the "avg" of each window of an image."""
-    kind = (
-        pooling.MaxPooling2D
-        if specs.one_of(pool_mode, "pool_mode", "max", "avg") == "max"
-        else pooling.AveragePooling2D
-    )
+    kind = pooling.MaxPooling2D if _is_max(pool_mode) else pooling.AveragePooling2D
     return kind(pool_size, strides, padding, data_format, "pool").call(x)
 
 
@@ -85,11 +85,7 @@ def pool3d(
     pool_mode: str = "max",
 ) -> Tensor:
     """The "max" or the "avg" of each window of a volume."""
-    kind = (
-        pooling.MaxPooling3D
-        if specs.one_of(pool_mode, "pool_mode", "max", "avg") == "max"
-        else pooling.AveragePooling3D
-    )
+    kind = pooling.MaxPooling3D if _is_max(pool_mode) else pooling.AveragePooling3D
     return kind(pool_size, strides, padding, data_format, "pool").call(x)
 
 
