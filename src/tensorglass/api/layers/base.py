@@ -185,7 +185,6 @@ class Layer:
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         """Found by calling the layer on placeholders."""
-
         with environment.get_graph().as_default(), defaults.pushed(_calls.stack, (self, False)):
             return shapes_of(self(placeholders_of(input_shape, self.dtype)))
 
@@ -226,9 +225,8 @@ class Layer:
             _calls.stack.append((self, training))
             try:
                 outputs = self.call(inputs, *args, **kwargs)
-                if (
-                    copies_inputs
-                ):  # a tensor records the one call that made it, so an input cannot be an output
+                if copies_inputs:
+                    # A tensor records the one call that made it, so an input cannot be an output.
                     given = set(map(id, nest.flatten(inputs)))
                     outputs = nest.map_structure(lambda t: core.identity(t) if id(t) in given else t, outputs)
                 self._regularize_activity(outputs)
@@ -448,11 +446,11 @@ class Layer:
 
     def get_losses_for(self, inputs: Any) -> list[Tensor]:
         """The losses that need no placeholder but those behind `inputs`."""
-        return computable_from(self.losses, inputs)
+        return history.computable_from(self.losses, inputs)
 
     def get_updates_for(self, inputs: Any) -> list[Any]:
         """The updates that need no placeholder but those behind `inputs`."""
-        return computable_from(self.updates, inputs)
+        return history.computable_from(self.updates, inputs)
 
     # The calls so far
 
@@ -527,19 +525,3 @@ def convert_loss(loss: Any) -> Tensor:
     tensor = loss if isinstance(loss, Tensor) else convert_to_tensor(loss)
     _Calls.any_eager_losses |= tensor.graph is None
     return tensor
-
-
-def _placeholders(value: Any) -> set[Any]:
-    leaves = nest.flatten(value, expand_composites=True)
-    seen, pending = set(), [getattr(one, "op", one) for one in leaves if one.graph is not None]
-    while pending:
-        if (op := pending.pop()) not in seen:
-            seen.add(op)
-            pending += [tensor.op for tensor in op.inputs] + op.control_inputs
-    return {op for op in seen if op.type == "Placeholder"}
-
-
-def computable_from(items: Iterable[Any], inputs: Any) -> list[Any]:
-    """A layer that two models share has losses and updates for each. These are the ones for `inputs`."""
-    available = _placeholders(() if inputs is None else inputs)
-    return [item for item in items if _placeholders(item) <= available]

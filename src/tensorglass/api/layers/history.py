@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 from tensorglass.graph import nest
@@ -74,3 +75,19 @@ def adopt_ops(tensors: Any) -> None:
             from tensorglass.api.layers import op_layers  # they subclass Layer
 
             op_layers.adopt(tensor)
+
+
+def _placeholders(value: Any) -> set[Any]:
+    leaves = nest.flatten(value, expand_composites=True)
+    seen, pending = set(), [getattr(one, "op", one) for one in leaves if one.graph is not None]
+    while pending:
+        if (op := pending.pop()) not in seen:
+            seen.add(op)
+            pending += [tensor.op for tensor in op.inputs] + op.control_inputs
+    return {op for op in seen if op.type == "Placeholder"}
+
+
+def computable_from(items: Iterable[Any], inputs: Any) -> list[Any]:
+    """A layer that two models share has losses and updates for each. These are the ones for `inputs`."""
+    available = _placeholders(() if inputs is None else inputs)
+    return [item for item in items if _placeholders(item) <= available]

@@ -5,6 +5,13 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.data.grouping import (
+        Reducer as Reducer,
+        bucket_by_sequence_length as bucket_by_sequence_length,
+        group_by_reducer as group_by_reducer,
+        group_by_window as group_by_window,
+        reduce_dataset as reduce_dataset,
+    )
     from tensorglass.api.data.iterators import (
         Optional as Optional,
         get_next_as_optional as get_next_as_optional,
@@ -22,22 +29,17 @@ if TYPE_CHECKING:
     )
     from tensorglass.api.data.transformations import (
         Counter as Counter,
-        Reducer as Reducer,
         assert_element_shape as assert_element_shape,
         batch_and_drop_remainder as batch_and_drop_remainder,
-        bucket_by_sequence_length as bucket_by_sequence_length,
         dense_to_sparse_batch as dense_to_sparse_batch,
         enumerate_dataset as enumerate_dataset,
         get_single_element as get_single_element,
-        group_by_reducer as group_by_reducer,
-        group_by_window as group_by_window,
         ignore_errors as ignore_errors,
         map_and_batch as map_and_batch,
         padded_batch_and_drop_remainder as padded_batch_and_drop_remainder,
         parallel_interleave as parallel_interleave,
         parse_example_dataset as parse_example_dataset,
         prefetch_to_device as prefetch_to_device,
-        reduce_dataset as reduce_dataset,
         scan as scan,
         shuffle_and_repeat as shuffle_and_repeat,
         sliding_window_batch as sliding_window_batch,

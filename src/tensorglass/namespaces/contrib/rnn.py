@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.rnn.attention import AttentionCellWrapper as AttentionCellWrapper
     from tensorglass.api.rnn.base import (
         LayerRNNCell as LayerRNNCell,
         LSTMStateTuple as LSTMStateTuple,
@@ -54,7 +55,6 @@ if TYPE_CHECKING:
         UGRNNCell as UGRNNCell,
     )
     from tensorglass.api.rnn.wrappers import (
-        AttentionCellWrapper as AttentionCellWrapper,
         CompiledWrapper as CompiledWrapper,
         DeviceWrapper as DeviceWrapper,
         DropoutWrapper as DropoutWrapper,

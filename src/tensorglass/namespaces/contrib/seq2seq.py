@@ -30,9 +30,6 @@ if TYPE_CHECKING:
         Helper as Helper,
         InferenceHelper as InferenceHelper,
         SampleEmbeddingHelper as SampleEmbeddingHelper,
-        ScheduledEmbeddingTrainingHelper as ScheduledEmbeddingTrainingHelper,
-        ScheduledOutputTrainingHelper as ScheduledOutputTrainingHelper,
-        TrainingHelper as TrainingHelper,
     )
     from tensorglass.api.seq2seq.losses import sequence_loss as sequence_loss
     from tensorglass.api.seq2seq.monotonic import (
@@ -40,6 +37,11 @@ if TYPE_CHECKING:
         LuongMonotonicAttention as LuongMonotonicAttention,
         monotonic_attention as monotonic_attention,
         safe_cumprod as safe_cumprod,
+    )
+    from tensorglass.api.seq2seq.training_helpers import (
+        ScheduledEmbeddingTrainingHelper as ScheduledEmbeddingTrainingHelper,
+        ScheduledOutputTrainingHelper as ScheduledOutputTrainingHelper,
+        TrainingHelper as TrainingHelper,
     )
     from tensorglass.api.seq2seq.wrapper import (
         AttentionWrapper as AttentionWrapper,

@@ -6,6 +6,12 @@ from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
     from tensorglass.api.data.dataset import DatasetSpec as DatasetStructure
+    from tensorglass.api.data.grouping import (
+        Reducer as Reducer,
+        bucket_by_sequence_length as bucket_by_sequence_length,
+        group_by_reducer as group_by_reducer,
+        group_by_window as group_by_window,
+    )
     from tensorglass.api.data.iterators import (
         Optional as Optional,
         get_next_as_optional as get_next_as_optional,
@@ -31,15 +37,11 @@ if TYPE_CHECKING:
         INFINITE_CARDINALITY as INFINITE_CARDINALITY,
         UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY,
         Counter as Counter,
-        Reducer as Reducer,
-        bucket_by_sequence_length as bucket_by_sequence_length,
         cardinality as cardinality,
         dense_to_sparse_batch as dense_to_sparse_batch,
         enumerate_dataset as enumerate_dataset,
         from_variant as from_variant,
         get_single_element as get_single_element,
-        group_by_reducer as group_by_reducer,
-        group_by_window as group_by_window,
         ignore_errors as ignore_errors,
         map_and_batch as map_and_batch,
         map_and_batch as map_and_batch_with_legacy_function,

@@ -31,6 +31,20 @@ if TYPE_CHECKING:
         squared_hinge as squared_hinge,
     )
     from tensorglass.api.keras.metrics import deserialize as deserialize, get as get
+    from tensorglass.api.keras.metrics.accuracies import (
+        Accuracy as Accuracy,
+        BinaryAccuracy as BinaryAccuracy,
+        CategoricalAccuracy as CategoricalAccuracy,
+        SparseCategoricalAccuracy as SparseCategoricalAccuracy,
+        SparseTopKCategoricalAccuracy as SparseTopKCategoricalAccuracy,
+        TopKCategoricalAccuracy as TopKCategoricalAccuracy,
+        binary_accuracy as binary_accuracy,
+        categorical_accuracy as categorical_accuracy,
+        sparse_categorical_accuracy as sparse_categorical_accuracy,
+        sparse_top_k_categorical_accuracy as sparse_top_k_categorical_accuracy,
+        top_k_categorical_accuracy as top_k_categorical_accuracy,
+    )
+    from tensorglass.api.keras.metrics.base import Metric as Metric
     from tensorglass.api.keras.metrics.confusion import (
         AUC as AUC,
         FalseNegatives as FalseNegatives,
@@ -42,10 +56,7 @@ if TYPE_CHECKING:
         TruePositives as TruePositives,
     )
     from tensorglass.api.keras.metrics.means import (
-        Accuracy as Accuracy,
-        BinaryAccuracy as BinaryAccuracy,
         BinaryCrossentropy as BinaryCrossentropy,
-        CategoricalAccuracy as CategoricalAccuracy,
         CategoricalCrossentropy as CategoricalCrossentropy,
         CategoricalHinge as CategoricalHinge,
         CosineSimilarity as CosineSimilarity,
@@ -57,20 +68,11 @@ if TYPE_CHECKING:
         MeanAbsolutePercentageError as MeanAbsolutePercentageError,
         MeanSquaredError as MeanSquaredError,
         MeanSquaredLogarithmicError as MeanSquaredLogarithmicError,
-        Metric as Metric,
         Poisson as Poisson,
         RootMeanSquaredError as RootMeanSquaredError,
-        SparseCategoricalAccuracy as SparseCategoricalAccuracy,
         SparseCategoricalCrossentropy as SparseCategoricalCrossentropy,
-        SparseTopKCategoricalAccuracy as SparseTopKCategoricalAccuracy,
         SquaredHinge as SquaredHinge,
         Sum as Sum,
-        TopKCategoricalAccuracy as TopKCategoricalAccuracy,
-        binary_accuracy as binary_accuracy,
-        categorical_accuracy as categorical_accuracy,
-        sparse_categorical_accuracy as sparse_categorical_accuracy,
-        sparse_top_k_categorical_accuracy as sparse_top_k_categorical_accuracy,
-        top_k_categorical_accuracy as top_k_categorical_accuracy,
     )
     from tensorglass.api.layers.serialization import serialize_keras_object as serialize
 

@@ -1,4 +1,4 @@
-"""Keras's spellings of operations on tensors and variables."""
+"""Keras's spellings of operations on tensors."""
 
 from __future__ import annotations
 
@@ -16,76 +16,7 @@ from tensorglass.ops import core
 from tensorglass.ops.array import filling, joining, searching, shaping, slicing
 from tensorglass.ops.control import cond
 from tensorglass.ops.math import arithmetic, casts, clipping, einsum, matmul, reductions
-from tensorglass.ops.nn import bias as biases, dropout as dropping, normalization
-from tensorglass.ops.random import sampling
-from tensorglass.ops.state.variables import Variable
-
-
-def backend() -> str:
-    """The name of the backend."""
-    return "tensorflow"
-
-
-def floatx() -> str:
-    """The default dtype."""
-    return settings.floatx
-
-
-def set_floatx(value: str) -> None:
-    """Set the default dtype."""
-    settings.floatx = specs.one_of(value, "floatx", "float16", "float32", "float64")
-
-
-def epsilon() -> float:
-    """What keeps divisions and logarithms finite."""
-    return settings.epsilon
-
-
-def set_epsilon(value: float) -> None:
-    """Set what `epsilon` gives."""
-    settings.epsilon = value
-
-
-def image_data_format() -> str:
-    """Where images have their channels, unless a layer is told."""
-    return settings.image_data_format
-
-
-def set_image_data_format(data_format: str) -> None:
-    """Either "channels_last" or "channels_first"."""
-    settings.image_data_format = specs.data_format(data_format)
-
-
-def manual_variable_initialization(value: bool) -> None:
-    """If true, `get_session` initializes no variables."""
-    settings.initializes_variables = not value
-
-
-def cast_to_floatx(x: Any) -> np.ndarray:
-    """An array of the default dtype."""
-    return np.asarray(x, settings.floatx)
-
-
-def variable(value: Any, dtype: Any = None, name: Any = None, constraint: Any = None) -> Any:
-    """A variable that Keras's session initializes."""
-    made = Variable(
-        value, name=name, dtype=dtype or settings.floatx, constraint=constraint, use_resource=True
-    )
-    return environment.track_variable(made)
-
-
-def zeros(shape: Any, dtype: Any = None, name: Any = None) -> Any:
-    """A variable of zeros, or a tensor if the shape is not known."""
-    return _kept(filling.zeros(shape, dtype or settings.floatx, name), name)
-
-
-def ones(shape: Any, dtype: Any = None, name: Any = None) -> Any:
-    """A variable of ones, or a tensor if the shape is not known."""
-    return _kept(filling.ones(shape, dtype or settings.floatx, name), name)
-
-
-def _kept(value: Tensor, name: Any) -> Any:
-    return variable(value, value.dtype, name) if value.shape.is_fully_defined() else value
+from tensorglass.ops.nn import bias as biases, normalization
 
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: Any = None) -> Tensor:
@@ -97,31 +28,6 @@ def placeholder(shape: Any = None, ndim: int | None = None, dtype: Any = None, n
     """A placeholder in Keras's graph."""
     with environment.get_graph().as_default():
         return core.placeholder(dtype or settings.floatx, shape or ([None] * ndim if ndim else None), name)
-
-
-def get_value(x: Any) -> Any:
-    """The value of a variable or a tensor."""
-    return environment.batch_get_value([x])[0] if conversion.is_tensor(x) else x
-
-
-def set_value(x: Any, value: Any) -> None:
-    """Give a variable a value."""
-    environment.batch_set_value([(x, value)])
-
-
-def update(x: Any, new_x: Any) -> Any:
-    """An assignment."""
-    return x.assign(new_x)
-
-
-def update_add(x: Any, increment: Any) -> Any:
-    """x += increment"""
-    return x.assign_add(increment)
-
-
-def update_sub(x: Any, decrement: Any) -> Any:
-    """x -= decrement"""
-    return x.assign_sub(decrement)
 
 
 def gradients(loss: Any, variables: Any) -> list[Any]:
@@ -291,42 +197,6 @@ def bias_add(x: Any, bias: Any, data_format: str | None = None) -> Tensor:
     return biases.bias_add(
         x, bias, "NCHW" if specs.data_format(data_format) == "channels_first" and x.shape.rank > 2 else None
     )
-
-
-def dropout(x: Any, level: Any, noise_shape: Any = None, seed: int | None = None) -> Tensor:
-    """Zeroes a fraction `level` of the elements, and scales up the rest."""
-    return dropping.dropout(x, noise_shape=noise_shape, seed=_seed(seed), rate=level)
-
-
-def _seed(seed: int | None) -> int:
-    """Unlike the ops, these functions draw a missing seed from NumPy."""
-    return np.random.randint(10**7) if seed is None else seed
-
-
-def random_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
-) -> Tensor:
-    """Normal samples."""
-    return sampling.random_normal(shape, mean, stddev, dtype or settings.floatx, _seed(seed))
-
-
-def truncated_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
-) -> Tensor:
-    """Normal samples within two standard deviations."""
-    return sampling.truncated_normal(shape, mean, stddev, dtype or settings.floatx, _seed(seed))
-
-
-def random_uniform(
-    shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: Any = None
-) -> Tensor:
-    """Uniform samples."""
-    return sampling.random_uniform(shape, minval, maxval, dtype or settings.floatx, _seed(seed))
-
-
-def random_binomial(shape: Any, p: Any = 0.0, dtype: Any = None, seed: Any = None) -> Tensor:
-    """Ones with probability `p`, and zeros otherwise."""
-    return casts.cast(random_uniform(shape, dtype=dtype, seed=seed) <= p, dtype or settings.floatx)
 
 
 def _lazy(value: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from tensorglass.api.keras.backend import tensors
+from tensorglass.api.keras.backend import randomness, tensors
 from tensorglass.api.layers import base, serialization, specs
 from tensorglass.api.layers.weighted import ConfiguredLayer
 from tensorglass.api.variables.initializers import Ones
@@ -86,7 +86,7 @@ class _GatedCell(AbstractRNNCell):
             return [values] * self._gates
         if kind not in self._masks:
             ones = filling.ones_like(values)
-            draw = functools.partial(tensors.dropout, ones, rate)
+            draw = functools.partial(randomness.dropout, ones, rate)
             self._masks[kind] = [tensors.in_train_phase(draw, ones, training) for _ in range(self._gates)]
         return [values * mask for mask in self._masks[kind]]
 

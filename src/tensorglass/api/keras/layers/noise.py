@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tensorglass.api.keras.backend import tensors
+from tensorglass.api.keras.backend import randomness, tensors
 from tensorglass.api.keras.layers.core import MaskKeepingLayer
 from tensorglass.api.layers import specs
 from tensorglass.api.layers.core import Dropout
@@ -30,7 +30,7 @@ class GaussianNoise(_Noise):
         self._configure(locals())
 
     def _disturbed(self, inputs: Tensor) -> Tensor:
-        return inputs + tensors.random_normal(shaping.shape(inputs), 0.0, self.stddev, inputs.dtype)
+        return inputs + randomness.random_normal(shaping.shape(inputs), 0.0, self.stddev, inputs.dtype)
 
 
 class GaussianDropout(_Noise):
@@ -40,7 +40,7 @@ class GaussianDropout(_Noise):
         self._configure(locals())
 
     def _disturbed(self, inputs: Tensor) -> Tensor:
-        return inputs * tensors.random_normal(
+        return inputs * randomness.random_normal(
             shaping.shape(inputs), 1.0, (self.rate / (1 - self.rate)) ** 0.5, inputs.dtype
         )
 
@@ -52,7 +52,7 @@ class AlphaDropout(_Noise):
         self._configure(locals())
 
     def _disturbed(self, inputs: Tensor) -> Tensor:
-        draws = tensors.random_uniform(self.noise_shape or shaping.shape(inputs), seed=self.seed)
+        draws = randomness.random_uniform(self.noise_shape or shaping.shape(inputs), seed=self.seed)
         kept = casts.cast(draws >= self.rate, inputs.dtype)
         scale = ((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2)) ** -0.5
         return scale * (inputs * kept + _SELU_FLOOR * (1 - kept)) + -scale * _SELU_FLOOR * self.rate

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorglass.api.keras.backend import stepping, tensors
+from tensorglass.api.keras.backend import stepping, variables
 from tensorglass.api.keras.layers import cells
 from tensorglass.api.layers import base, environment, serialization
 from tensorglass.api.layers.weighted import ConfiguredLayer
@@ -77,7 +77,7 @@ class RNN(TakesStates):
                     "a stateful layer must know its batch size: give the model a batch_input_shape"
                 )
             sizes = [TensorShape(size).as_list() for size in nest.flatten(self.cell.state_size)]
-            self._kept.variables = [tensors.zeros([batch, *size], self.dtype) for size in sizes]
+            self._kept.variables = [variables.zeros([batch, *size], self.dtype) for size in sizes]
         self.built = True
 
     def reset_states(self, states: Any = None) -> None:

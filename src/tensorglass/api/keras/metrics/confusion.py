@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensorglass.api.keras import losses
-from tensorglass.api.keras.metrics.means import Metric
+from tensorglass.api.keras.metrics.base import Metric
 from tensorglass.api.layers import specs
 from tensorglass.api.metrics import curves
 from tensorglass.graph import defaults, dtypes, nest

@@ -10,7 +10,7 @@ import numpy as np
 
 from tensorglass.api.keras import losses
 from tensorglass.api.keras.models.batches import Batch
-from tensorglass.api.layers import base, environment
+from tensorglass.api.layers import environment, history
 from tensorglass.autodiff.tape import GradientTape
 from tensorglass.graph import defaults, nest
 from tensorglass.graph.composite import SparseTensor, SparseTensorValue
@@ -26,7 +26,7 @@ def reported_by(model: Any) -> dict[str, Any]:
     if defaults.executing_eagerly():
         return {name: value for name, value in pairs if value.graph is None}
     return {
-        name: value for name, value in pairs if value.graph and base.computable_from([value], model.inputs)
+        name: value for name, value in pairs if value.graph and history.computable_from([value], model.inputs)
     }
 
 
@@ -49,7 +49,7 @@ def in_graph(model: Any, mode: str, example: Batch) -> Step:
     """A step that runs in Keras's session, for batches with weights where `example` has them."""
     with model.outputs[0].graph.as_default():
         fed, results = list(model._fed_inputs), model.outputs
-        updates = base.computable_from(
+        updates = history.computable_from(
             model._compilation.updates if mode == "train" else model.state_updates, model.inputs
         )
         if mode != "predict":
