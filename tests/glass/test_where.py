@@ -21,6 +21,18 @@ def kernel_lines(answer, op):
     return [line_of(hop) for hop in answer.hops if hop.role == "kernel" and hop.op == op]
 
 
+@pytest.mark.parametrize("name", ["tf.Graph", "tf.name_scope", "tf.import_graph_def", "tf.errors.OpError"])
+def test_plumbing_leads_to_no_op(name):
+    assert glass.where(name).ops == []
+
+
+def test_a_method_of_a_parameter_leads_to_the_op_of_each_subclass():
+    assert set(glass.where("tf.is_variable_initialized").ops) == {
+        "IsVariableInitialized",
+        "VarIsInitializedOp",
+    }
+
+
 def test_every_op_leads_to_its_kernel():
     for name, definition in list(registry.all_ops().items()):
         if definition.implemented and definition.reference.__module__.startswith("tensorglass."):

@@ -94,6 +94,8 @@ def _named_by(value: Any, owner: type | None) -> Iterator[Any]:
                 module = __import__(node.module or "", fromlist=[alias.name for alias in node.names])
                 yield from (getattr(module, alias.name) for alias in node.names)
             found = _resolved(node, scope)
+            if found is registry.OPS or found is registry.GRADIENTS:
+                continue
             yield from found.values() if isinstance(found, dict) else [found]
 
 
@@ -104,17 +106,26 @@ def _guesses(value: Any) -> Iterator[Any]:
     for node in ast.walk(definition.syntax):
         if method := _OPERATOR_METHODS.get(type(node)):
             yield getattr(Tensor, method)
-        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            kind = value.__globals__.get(value.__annotations__.get(node.value.id))
-            if inspect.isclass(kind) and names.is_ours(kind):
-                yield from (getattr(one, node.attr, None) for one in [kind, *kind.__subclasses__()])
+        match node:
+            case ast.Call(func=ast.Attribute(value=ast.Name(id=parameter), attr=method)):
+                kind = value.__globals__.get(value.__annotations__.get(parameter))
+                if inspect.isclass(kind) and names.is_ours(kind):
+                    registry.all_ops()  # loads every family, and so the subclasses
+                    yield from (getattr(one, method, None) for one in [kind, *kind.__subclasses__()])
+
+
+def _is_plumbing(value: Any) -> bool:
+    return value.__module__.startswith(_PLUMBING)
 
 
 def _is_followed(other: Any, start: Any) -> bool:
-    """Whether the search goes on into `other`. It enters plumbing only in the module where it began."""
-    return names.is_ours(other) and (
-        other.__module__ == start.__module__ or not other.__module__.startswith(_PLUMBING)
+    """Whether the search goes on into `other`. Of the plumbing, it sees only a function's neighbours."""
+    if not names.is_ours(other):
+        return False
+    is_neighbour = (
+        inspect.isfunction(start) and inspect.isfunction(other) and other.__module__ == start.__module__
     )
+    return is_neighbour or not _is_plumbing(other)
 
 
 def _owner_of(function: Any) -> type | None:
@@ -128,7 +139,7 @@ def ops_reached(start: Any) -> dict[OpDef, list[Any]]:
     The search stops one call deeper than the first op. Guesses count only if nothing else leads to an
     op, since the source does not say what an operator or a method acts on.
     """
-    for with_guesses in (False, True):
+    for with_guesses in (False,) if _is_plumbing(start) else (False, True):
         found: dict[OpDef, list[Any]] = {}
         level, seen, extra_levels = [(start, _owner_of(start), [start])], {start}, 1
         while level and extra_levels >= 0:
