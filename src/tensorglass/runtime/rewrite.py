@@ -17,6 +17,7 @@ from tensorglass.runtime.rewrites import (
     convolutions,
     editing,
     quantized,
+    queues,
     restoring,
     sparse_gradients,
 )
@@ -42,6 +43,7 @@ RULES: list[Callable[[Subgraph], list[str]]] = [
     convolutions.fold_batch_norm,
     convolutions.dilate_convolutions,
     sparse_gradients.pad_distinct_rows,
+    queues.count_on_later_dequeues,
 ]
 
 

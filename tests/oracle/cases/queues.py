@@ -199,3 +199,26 @@ def old_handles(tf):
     queue = tf.QueueBase([tf.string], None, None, handle)
     count = tf.raw_ops.ReaderNumRecordsProduced(reader_handle=reader)
     return queue.enqueue("a"), count, queue.size(), queue.dequeue(), str(handle.shape)
+
+
+def _in_one_run(tf, fill, fetches):
+    def results():
+        with tf.Session(config=tf.ConfigProto(operation_timeout_in_ms=10_000)) as session:
+            session.run(fill)
+            return [session.run(fetches)[0] for _ in range(5)]
+
+    return results
+
+
+def one_run_fills_and_empties_a_full_queue(tf):
+    queue, value = tf.FIFOQueue(2, tf.int32, ()), tf.constant(3)
+    fill = queue.enqueue_many([[7, 8]])
+    return [
+        _in_one_run(tf, fill, [queue.dequeue(), queue.enqueue(value)]),
+        _in_one_run(tf, fill, [queue.dequeue_many(2), queue.enqueue_many([[value, -value]])]),
+    ]
+
+
+def one_run_fills_and_empties_a_full_staging_area(tf):
+    area = tf.contrib.staging.StagingArea([tf.int32], capacity=1)
+    return _in_one_run(tf, area.put([tf.constant(1)]), [area.get(), area.put([tf.constant(2)])])

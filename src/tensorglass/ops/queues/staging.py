@@ -17,7 +17,7 @@ from tensorglass.graph.tensor import Tensor
 from tensorglass.ops import core
 from tensorglass.ops.queues.classes import Components
 from tensorglass.ops.queues.storage import Element
-from tensorglass.ops.queues.waiting import Waitable
+from tensorglass.ops.queues.waiting import Waitable, may_overfill
 
 DTypes = Sequence[DType]
 
@@ -48,8 +48,8 @@ def Stage(
         raise ResourceExhaustedError.because(f"the values exceed the memory limit of {memory_limit} bytes")
 
     def has_room() -> bool:
-        is_full = 0 < capacity <= len(area.elements)
-        return not (is_full or 0 < memory_limit < _size_in_bytes(values, *area.elements))
+        staying = area.elements[1:] if may_overfill(context) else area.elements
+        return not (0 < capacity <= len(staying) or 0 < memory_limit < _size_in_bytes(values, *staying))
 
     with area.changed:
         area.wait_until(has_room, context)

@@ -79,10 +79,11 @@ class Queue(waiting.Waitable):
         """Add the elements one by one, as there is room."""
         with self.changed, self._turn(self._writers, context):
             self._check_open()
+            limit = self.capacity + len(elements) * waiting.may_overfill(context)
             for element in elements:
-                if len(self.elements) >= self.capacity:
+                if len(self.elements) >= limit:
                     self.changed.notify_all()
-                    self.wait_until(lambda: self.is_closed or len(self.elements) < self.capacity, context)
+                    self.wait_until(lambda: self.is_closed or len(self.elements) < limit, context)
                     self._check_open()
                 self._add(element)
 

@@ -30,6 +30,11 @@ class Waitable:
             self.changed.notify_all()
 
 
+def may_overfill(context: Context) -> bool:
+    """Whether the op's run also takes elements out. See `count_on_later_dequeues`."""
+    return context.attrs.get("_may_overfill", False)
+
+
 class Failure(NamedTuple):
     """The error that a queue was closed for, and whether to raise it in place of OutOfRangeError."""
 
