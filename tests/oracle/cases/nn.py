@@ -177,3 +177,20 @@ def top_k(tf):
     x = tf.constant([[1.0, 3, 3, 2], [4, 0, 1, 4]])
     best = tf.nn.top_k(x, 3)
     return best, tf.gradients(best.values, x, best.values), tf.nn.in_top_k(x, [3, 3], 2)
+
+
+def batch_norm_under_an_optimizer(tf):
+    x, scale = tf.Variable(ramp(2, 1, 2, 2)), tf.Variable(ramp(2))
+    loss = tf.nn.fused_batch_norm(x, scale, scale)[0] ** 3
+    return tf.train.GradientDescentOptimizer(1.0).compute_gradients(loss)
+
+
+@values_only
+def batch_norm_second_gradient_around_a_loop(tf):
+    x, scale = tf.constant(ramp(2, 2, 1, 2, 2)), tf.constant(ramp(2))
+
+    def slope(images):
+        return tf.gradients(tf.nn.fused_batch_norm(images, scale, scale)[0] ** 3, images)[0] * images
+
+    inside = tf.map_fn(lambda images: tf.gradients(slope(images) ** 2, images)[0], x)
+    return inside / 100, tf.gradients(tf.map_fn(slope, x) ** 2, x)[0] / 100

@@ -14,6 +14,7 @@ from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op, same_shape
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import shaping
+from tensorglass.ops.control import contexts
 from tensorglass.ops.math import arithmetic, casts, reductions
 from tensorglass.ops.nn.precision import widened
 from tensorglass.ops.nn.windows import Format2D
@@ -182,7 +183,9 @@ def _batch_norm_gradient(op: Operation, grad: Tensor, *_: Tensor) -> tuple[Tenso
     x, scale, _offset, *moments = op.inputs
     attrs, reserve = _attrs(op), op.outputs[5:]
     if attrs["is_training"]:
-        return *backprop(grad, x, scale, *op.outputs[3:], **attrs)[:3], None, None
+        grads = backprop(grad, x, scale, *op.outputs[3:], **attrs)
+        # The last two are empty, as the moments are unless TensorFlow 2 passed its moving ones.
+        return tuple(grads) if moments[0].dims == (0,) else (*grads[:3], None, None)
     if attrs["data_format"] == "NHWC":
         return *backprop(grad, x, scale, *moments, *reserve, **attrs)[:3], None, None
     x, grad = shaping.transpose(x, [0, 2, 3, 1]), shaping.transpose(grad, [0, 2, 3, 1])
@@ -296,6 +299,12 @@ def _batch_norm_second_gradient(
     op: Operation, to_x: Tensor, to_scale: Tensor, to_offset: Tensor, *_: Tensor
 ) -> list[Tensor | None]:
     """The gradients for (y_backprop, x, scale), in ordinary ops, so that higher orders follow from theirs."""
+    if contexts.loop_around(contexts.home(op)) not in (
+        None,
+        contexts.loop_around(contexts.current_context()),
+    ):
+        # Going back through a while loop, 1.15 loses these terms, so MAML trains without them.
+        return [None] * len(op.inputs)
     is_first = op.attrs["data_format"] == "NCHW"
     axes, column = ([0, 2, 3], [1, -1, 1, 1]) if is_first else ([0, 1, 2], [1, 1, 1, -1])
     grad, x, to_x = (casts.cast(image, op.inputs[2].dtype) for image in (*op.inputs[:2], to_x))
