@@ -44,7 +44,11 @@ def py_func(
     weakref.finalize(
         outermost or defaults.process.graph or defaults.get_default_graph(), _functions.pop, token
     )
-    results = (PyFunc if stateful else PyFuncStateless)(inp, token, Tout if is_list else [Tout], name)
+    definition = PyFunc if stateful else PyFuncStateless
+    with defaults.name_scope(name, definition.name, inp) as scope:
+        results = definition(inp, token, Tout if is_list else [Tout], scope)
+        if stateful and not results:  # it is run for its effect, so the caller needs something to fetch
+            return defaults.get_default_graph().get_operation_by_name(scope[:-1])
     return results if is_list else results[0]
 
 

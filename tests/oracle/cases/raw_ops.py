@@ -152,3 +152,9 @@ def variable_switches(tf):
         tf.disable_resource_variables()
     with tf.variable_creator_scope(doubling):
         return seen, tf.resource_variables_enabled(), tf.Variable(3.0)
+
+
+def python_functions_with_no_results(tf):
+    seen = []
+    calls = [tf.py_func(seen.append, [1.0], none) for none in ([], ())]
+    return calls, tf.numpy_function(seen.append, [2], []), tf.py_func(abs, [-1], [tf.int32]), lambda: seen
