@@ -5,6 +5,14 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.linear_operators import (
+        LinearOperator as LinearOperator,
+        LinearOperatorDiag as LinearOperatorDiag,
+        LinearOperatorFullMatrix as LinearOperatorFullMatrix,
+        LinearOperatorIdentity as LinearOperatorIdentity,
+        LinearOperatorLowerTriangular as LinearOperatorLowerTriangular,
+        LinearOperatorScaledIdentity as LinearOperatorScaledIdentity,
+    )
     from tensorglass.ops.array.shaping import (
         matrix_transpose as matrix_transpose,
         matrix_transpose as transpose,

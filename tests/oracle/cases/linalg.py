@@ -91,3 +91,32 @@ def tridiagonal(tf):
         [[f(m, rhs, "matrix"), f([m[0], m[1], m[2]], rhs, "sequence")] for f in functions],
         linalg.tridiagonal_solve([m[0, 1:], m[1], m[2, 1:]], rhs[:, 0], "sequence"),
     ]
+
+
+@values_only
+def linear_operators(tf):
+    linalg, matrix, x = tf.linalg, ramp(2, 3, 3) + 3 * np.eye(3, dtype="float32"), ramp(2, 3, 2)
+    operators = [
+        linalg.LinearOperatorFullMatrix(matrix),
+        linalg.LinearOperatorLowerTriangular(matrix),
+        linalg.LinearOperatorDiag(ramp(2, 3)),
+        linalg.LinearOperatorScaledIdentity(3, ramp(2)),
+        linalg.LinearOperatorIdentity(3, [2]),
+    ]
+    return [
+        (
+            [str(one.shape), one.is_square, one.is_self_adjoint, one.batch_shape_tensor(), one.to_dense()],
+            [
+                one.matmul(x, adjoint=True),
+                one.matvec(x[0, :, 0]),
+                one.solve(x, True),
+                one.solvevec(x[..., 0]),
+            ],
+            [one.determinant(), one.log_abs_determinant(), one.trace(), one.matmul(one.H).diag_part()],
+        )
+        for one in operators
+    ]
+
+
+def causal_mask(tf):
+    return tf.linalg.LinearOperatorLowerTriangular(tf.ones([3, 3])).to_dense()
