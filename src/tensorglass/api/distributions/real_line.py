@@ -29,7 +29,7 @@ from tensorglass.ops.random import rejection, sampling
 _LOG_ROOT_TAU = 0.5 * math.log(2 * math.pi)
 
 
-class _Symmetric(Distribution):
+class Symmetric(Distribution):
     """A family that is one symmetric distribution, moved to `loc` and stretched by `scale`."""
 
     _parameter_names: tuple[str, ...] = ("loc", "scale")
@@ -74,7 +74,7 @@ class _Symmetric(Distribution):
     _mean = _mode
 
 
-class Normal(_Symmetric):
+class Normal(Symmetric):
     """The Gaussian distribution with mean `loc` and standard deviation `scale`."""
 
     def __init__(
@@ -129,7 +129,7 @@ def _normal_divergence(a: Normal, b: Normal, name: str | None = None) -> Tensor:
         )
 
 
-class Laplace(_Symmetric):
+class Laplace(Symmetric):
     """The distribution whose density falls as exp(-|x - loc| / scale)."""
 
     def __init__(
@@ -163,7 +163,7 @@ class Laplace(_Symmetric):
         return self._per_member(math.sqrt(2) * self.scale)
 
 
-class StudentT(_Symmetric):
+class StudentT(Symmetric):
     """Student's t distribution with `df` degrees of freedom, moved and stretched."""
 
     _parameter_names = ("df", "loc", "scale")

@@ -11,7 +11,7 @@ from tensorglass.api.estimator.estimator import Estimator, Function
 from tensorglass.api.estimator.specs import EstimatorSpec, ModeKeys, call_with, parameters
 from tensorglass.api.losses.functions import Reduction
 from tensorglass.api.summary import recording
-from tensorglass.api.train.optimizer import Optimizer
+from tensorglass.api.train.optimizer import Optimizer, WrappingOptimizer
 from tensorglass.api.training.hooks import SessionRunArgs, SessionRunContext, SessionRunHook
 from tensorglass.api.variables.scopes import get_variable_scope, variable_scope
 from tensorglass.graph import defaults
@@ -208,7 +208,7 @@ class TPUEstimator(Estimator):
         return spec.as_estimator_spec() if isinstance(spec, TPUEstimatorSpec) else spec
 
 
-class CrossShardOptimizer(Optimizer):
+class CrossShardOptimizer(WrappingOptimizer):
     """Would sum gradients over a TPU's cores. With one shard, it is the optimizer that it wraps."""
 
     def __init__(
@@ -220,20 +220,14 @@ class CrossShardOptimizer(Optimizer):
     ) -> None:
         if reduction not in (Reduction.SUM, Reduction.MEAN):
             raise ValueError(f"gradients are reduced by sum or mean, not {reduction!r}")
-        super().__init__(False, name)
-        self._opt = opt
+        super().__init__(opt, name)
 
-    def compute_gradients(self, loss: Any, var_list: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return self._opt.compute_gradients(loss, var_list, *args, **kwargs)
 
-    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Any:
-        return self._opt.apply_gradients(grads_and_vars, global_step, name)
+class TpuContext(NamedTuple):
+    """What a model sees of the TPU that it is built for, which is that there is none."""
 
-    def get_slot(self, var: Any, name: str) -> Any:
-        return self._opt.get_slot(var, name)
+    number_of_shards: int | None = None
 
-    def get_slot_names(self) -> list[str]:
-        return self._opt.get_slot_names()
 
-    def variables(self) -> list[Any]:
-        return self._opt.variables()
+def get_tpu_context() -> TpuContext:
+    return TpuContext()

@@ -261,6 +261,29 @@ class Optimizer:
         return list(self._non_slot_dict.values())
 
 
+class WrappingOptimizer(Optimizer):
+    """Leaves everything to another optimizer. A subclass changes one part."""
+
+    def __init__(self, opt: Optimizer, name: str) -> None:
+        super().__init__(False, name)
+        self._opt = opt
+
+    def compute_gradients(self, loss: Any, var_list: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return self._opt.compute_gradients(loss, var_list, *args, **kwargs)
+
+    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> Any:
+        return self._opt.apply_gradients(grads_and_vars, global_step, name)
+
+    def get_slot(self, var: Any, name: str) -> Any:
+        return self._opt.get_slot(var, name)
+
+    def get_slot_names(self) -> list[str]:
+        return self._opt.get_slot_names()
+
+    def variables(self) -> list[Any]:
+        return self._opt.variables()
+
+
 def _increment(step: Any, name: str) -> Any:
     with defaults.colocate_with(step):
         if is_resource_variable(step):

@@ -44,6 +44,13 @@ if TYPE_CHECKING:
         instance_norm as instance_norm,
         layer_norm as layer_norm,
     )
+    from tensorglass.api.contrib.summaries import (
+        summarize_activation as summarize_activation,
+        summarize_activations as summarize_activations,
+        summarize_collection as summarize_collection,
+        summarize_tensor as summarize_tensor,
+        summarize_tensors as summarize_tensors,
+    )
     from tensorglass.api.contrib.train_ops import (
         OPTIMIZER_CLS_NAMES as OPTIMIZER_CLS_NAMES,
         OPTIMIZER_SUMMARIES as OPTIMIZER_SUMMARIES,
