@@ -7,7 +7,7 @@ from pathlib import Path
 import tensorflow as tf
 
 PACKAGE = Path(__file__).parent.parent / "src/tensorglass"
-FOLDERS = "core python contrib examples"
+FOLDERS = "compiler core python contrib examples lite tools"
 MIRRORS = ("tf.compat.v1", "tf.compat.v2")
 FUTURE = ("absolute_import", "division", "print_function")
 

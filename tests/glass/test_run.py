@@ -132,3 +132,46 @@ def test_a_repositorys_own_tests_run(cli):
     report = cli("run", "own_test.py", files={"own_test.py": OWN_TESTS}).stderr
     assert "FAIL: test_that_fails" in report
     assert "FAILED (failures=1, skipped=1)" in report
+
+
+UNUSED_IMPORTS = """
+from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.contrib.metrics.python.ops import set_ops
+from tensorflow.python import debug
+from tensorflow.python.tpu import tpu_function
+print(set_ops.set_size.__name__, tpu_function.get_tpu_context().number_of_shards)
+try:
+    from tensorflow.python import invented
+except ImportError:
+    debug.LocalCLIDebugWrapperSession
+"""
+
+
+def test_a_module_that_we_lack_fails_only_when_it_is_used(cli):
+    done = cli("run", "imports.py", files={"imports.py": UNUSED_IMPORTS})
+    assert done.stdout == "set_size None\n", done.stderr
+    assert "tensorglass does not have tensorflow.python.debug.LocalCLIDebugWrapperSession" in done.stderr
+
+
+SUMMARIES_V2 = """
+import glob
+import tensorflow as tf
+import tensorflow.compat.v2 as tf2
+step, writer = tf.placeholder(tf.int64, ()), tf2.summary.create_file_writer("logs")
+with writer.as_default():
+    always = tf2.summary.scalar("always", 1, step)
+    with tf2.summary.record_if(step > 0):
+        later = tf2.summary.scalar("later", 2, step)
+with tf.Session() as session:
+    session.run(writer.init())
+    for number in range(2):
+        session.run([always, later], {step: number})
+    session.run(writer.flush())
+events = tf.train.summary_iterator(glob.glob("logs/*")[0])
+print(sorted((event.step, value.tag) for event in events for value in event.summary.value))
+"""
+
+
+def test_version_2_summaries_are_recorded_by_default(cli):
+    done = cli("run", "summaries.py", files={"summaries.py": SUMMARIES_V2})
+    assert done.stdout == "[(0, 'always'), (1, 'always'), (1, 'later')]\n", done.stderr

@@ -22,7 +22,7 @@ _WRITES, _INITIALIZERS = "_SUMMARY_V2", "_SUMMARY_WRITER_V2"  # collections
 
 class _Current(threading.local):
     writer: "SummaryWriter | None" = None
-    should_record: Callable[[], Any] = bool  # which gives False
+    should_record: Callable[[], Any] | None = None
 
 
 _current = _Current()
@@ -109,7 +109,12 @@ def flush(writer: SummaryWriter | None = None, name: str | None = None) -> Any:
 
 
 def should_record_summaries() -> Any:
-    return _current.should_record()
+    return _current.should_record() if _current.should_record else False
+
+
+def record_if(condition: Any) -> AbstractContextManager[Any]:
+    """The condition is a bool, a tensor, or a function that gives one."""
+    return _setting("should_record", condition if callable(condition) else lambda: condition)
 
 
 def always_record_summaries() -> AbstractContextManager[Any]:
@@ -184,3 +189,17 @@ def audio(
 def generic(name: str, tensor: Any, metadata: Any = None, family: str | None = None, step: Any = None) -> Any:
     serialized = metadata.SerializeToString() if hasattr(metadata, "SerializeToString") else metadata or b""
     return _record(name, tensor, family, step, lambda tag: summaries.TensorSummaryV2(tag, tensor, serialized))
+
+
+def _as_in_version_2(summarize: Callable[..., Any]) -> Callable[..., Any]:
+    def summary(name: str, data: Any, step: Any = None, description: str | None = None) -> Any:
+        """Recorded unless `record_if` says otherwise. The step is needed; the description is not kept."""
+        if step is None and _current.writer:
+            raise ValueError(f"the summary '{name}' needs a step")
+        with record_if(_current.should_record or True):
+            return summarize(name, casts.cast(data, dtypes.float32), step=step)
+
+    return summary
+
+
+scalar_v2, histogram_v2 = _as_in_version_2(scalar), _as_in_version_2(histogram)

@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any
 
 import tensorglass
-from tensorglass.glass.alias.table import ALIASES, sources_of
+from tensorglass.glass.alias.table import ALIASES, sources_of, tensorflow_modules
 from tensorglass.namespaces import lazy
 
 ROOTS = {name.partition(".")[0] for name in ALIASES}
@@ -101,7 +101,9 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if fullname.partition(".")[0] not in ROOTS:
             return None
-        if not _exists(fullname):
+        # Programs import much that they never use, such as the debugger. So a module that we lack is empty,
+        # and the error waits until one of its names is asked for.
+        if not _exists(fullname) and canonical(fullname) not in tensorflow_modules():
             raise ModuleNotFoundError(f"tensorglass does not have the module {fullname}", name=fullname)
         return ModuleSpec(fullname, self, origin=tensorglass.__file__, is_package=True)
 
