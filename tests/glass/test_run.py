@@ -175,3 +175,23 @@ print(sorted((event.step, value.tag) for event in events for value in event.summ
 def test_version_2_summaries_are_recorded_by_default(cli):
     done = cli("run", "summaries.py", files={"summaries.py": SUMMARIES_V2})
     assert done.stdout == "[(0, 'always'), (1, 'always'), (1, 'later')]\n", done.stderr
+
+
+PRIVATE_NAMES = """
+import tensorflow as tf
+from tensorflow.contrib.framework.python.ops.arg_scope import add_arg_scope
+from tensorflow.contrib.framework.python.ops import arg_scope
+from tensorflow.contrib.layers.python.layers import utils
+from tensorflow.contrib.rnn.python.ops.core_rnn_cell import _linear
+from tensorflow.python.framework import ops
+from tensorflow.python.ops import rnn_cell_impl
+state = rnn_cell_impl._zero_state_tensors([2, 3], 4, tf.float32)
+print(arg_scope is tf.contrib.slim.arg_scope, utils.get_variable_collections({"w": ["c"]}, "w"))
+print(_linear(state, 6, True).shape, [one.op.name for one in tf.global_variables()])
+print(rnn_cell_impl._concat(4, [None, 2], static=True), list(map(ops.is_dense_tensor_like, [state[0], 1])))
+"""
+
+
+def test_private_names_that_programs_import(cli):
+    done = cli("run", "private.py", files={"private.py": PRIVATE_NAMES})
+    assert done.stdout == "True ['c']\n(4, 6) ['kernel', 'bias']\n[4, None, 2] [True, False]\n", done.stderr

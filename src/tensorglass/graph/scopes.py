@@ -69,17 +69,17 @@ class Scopes(threading.local):
         for block in self.dependencies:
             block.waiting.add(op)
         if self.devices:
-            self._choose_device(op)
+            self.choose_device(op)
         if self.colocated:
             groups = {group.decode() for other in self.colocated for group in other.colocation_groups()}
             op.attrs["_class"] = tuple(sorted(groups))
             op.device = next((other.device for other in self.colocated if other.device), op.device)
 
-    def _choose_device(self, op: Operation) -> None:
+    def choose_device(self, op: Operation) -> None:
         for device in reversed(self.devices):
             if device is None:
                 break
-            op._set_device(device(op) if callable(device) else merge_device_names(device, op.device))
+            op._set_device(device(op) if callable(device) else merge_device_names(device, op.device or ""))
 
 
 class ScopedGraph:
@@ -129,6 +129,12 @@ class ScopedGraph:
 
     def get_name_scope(self) -> str:
         return self.scopes.name
+
+    def _apply_device_functions(self, op: Any) -> None:
+        """Keras passes a stand-in for an op here, to learn the open device as a DeviceSpec."""
+        self.scopes.choose_device(op)
+        if op.device:
+            op._set_device(DeviceSpec.from_string(as_device_name(op.device)))
 
     def device(self, device_name_or_function: Any) -> AbstractContextManager[None]:
         """Ask for a device, by a partial name or by a function of the op. None hides the outer requests."""

@@ -109,6 +109,7 @@ class TensorShape:
         return dims.rank(self.sizes)
 
     ndims = rank
+    _dims = property(lambda self: self.dims)  # Keras 2.2 reads this
 
     def _known(self) -> tuple[int | None, ...]:
         if self.sizes is None:

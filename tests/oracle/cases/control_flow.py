@@ -215,3 +215,8 @@ def while_errors(tf):
         lambda: tf.while_loop(lambda: True, lambda: (), []),
         lambda: tf.while_loop(True, lambda y: y, [x]),
     ]
+
+
+def a_variable_as_the_predicate(tf):
+    flag = tf.Variable(True)
+    return tf.cond(flag, lambda: tf.cond(flag, lambda: 1.0, lambda: 2.0), lambda: 3.0)

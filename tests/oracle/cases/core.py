@@ -63,3 +63,20 @@ def shapes(tf):
         shape[1] * 2,
     )
     return [repr(view) for view in views], str(shape), shape[0] == 1, lambda: shape.merge_with([1, 1, 1])
+
+
+def what_standalone_keras_asks(tf):
+    class Capture:
+        device = None
+
+        def _set_device(self, device):
+            self.device = device
+
+        def _set_device_from_string(self, device):
+            self.device = tf.DeviceSpec.from_string(device)
+
+    outside, inside, graph = Capture(), Capture(), tf.get_default_graph()
+    graph._apply_device_functions(outside)
+    with tf.device("/cpu:0"):
+        graph._apply_device_functions(inside)
+    return outside.device, inside.device.device_type, [size.value for size in tf.TensorShape([2, None])._dims]

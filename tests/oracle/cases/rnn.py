@@ -220,3 +220,34 @@ def errors(tf):
         lambda: cells.MultiRNNCell([]),
         lambda: cells.DropoutWrapper(cells.GRUCell(2), 1.5),
     ]
+
+
+def projection_wrapper_nodes(tf):
+    cell = tf.contrib.rnn.OutputProjectionWrapper(tf.contrib.rnn.GRUCell(2), 3)
+    tf.set_random_seed(1)
+    return cell(tf.constant(ramp(2, 2)), cell.zero_state(2, tf.float32))
+
+
+@values_only
+def layer_norm_cells_draw_the_same_weights(tf):
+    tf.set_random_seed(1)
+    cells = [tf.contrib.rnn.LayerNormBasicLSTMCell(2, layer_norm=flag) for flag in (False, True)]
+    return [
+        tf.nn.dynamic_rnn(cell, _fixed(tf), dtype=tf.float32, scope=f"c{i}")[0]
+        for i, cell in enumerate(cells)
+    ]
+
+
+@values_only
+def a_cell_that_skips_the_base_constructor(tf):
+    class Doubling(tf.nn.rnn_cell.RNNCell):
+        state_size = output_size = 2
+
+        def __init__(self):
+            pass
+
+        def __call__(self, inputs, state, scope=None):
+            return 2 * inputs, state + inputs
+
+    cell = tf.nn.rnn_cell.MultiRNNCell([Doubling(), Doubling()])
+    return cell(tf.constant(ramp(2, 2)), cell.zero_state(2, tf.float32))

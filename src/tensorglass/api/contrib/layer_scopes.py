@@ -27,6 +27,11 @@ def collections_for(variables_collections: Any, role: str) -> list[str]:
     return list(chosen or ())
 
 
+def get_variable_collections(variables_collections: Any, name: str) -> list[str] | None:
+    """`collections_for`, but None if there are none, which `get_variable` takes for its default."""
+    return collections_for(variables_collections, name) or None
+
+
 def layer_scope(
     scope: Any, default_name: str, inputs: Any, reuse: Any, variables_collections: Any
 ) -> scopes.variable_scope:

@@ -343,7 +343,9 @@ class Layer:
         return distinct(member for value in vars(self).values() for member in _within(value))
 
     def _sublayers(self) -> list[Layer]:
-        return [member for member in self._members() if isinstance(member, Layer) and member is not self]
+        # Many programs' RNN cells never call `super().__init__`, and so keep no lists of their own.
+        layers = [member for member in self._members() if isinstance(member, Layer) and member is not self]
+        return [layer for layer in layers if hasattr(layer, "_trainable")]
 
     def _all_layers(self) -> list[Layer]:
         """This layer and all those within it."""

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from tensorglass.graph import defaults, nest
-from tensorglass.graph.composite import convert_to_tensor_or_indexed_slices
+from tensorglass.graph.composite import IndexedSlices, SparseTensor, convert_to_tensor_or_indexed_slices
 from tensorglass.graph.conversion import convert_n_to_tensor, convert_to_tensor
+from tensorglass.graph.operation import Operation
 from tensorglass.graph.shapes import TensorShape
+from tensorglass.graph.tensor import Operand, Tensor
 
 Decorated = TypeVar("Decorated")
 
@@ -21,6 +23,18 @@ _get_graph_from_inputs = defaults.graph_of
 is_sequence = nest.is_nested
 _sequence_like = nest.sequence_like
 uid = itertools.count(1).__next__
+
+
+_TensorLike = (Tensor, IndexedSlices, SparseTensor)  # for isinstance
+
+
+def is_dense_tensor_like(t: Any) -> bool:
+    """Whether it is a tensor or a variable."""
+    return isinstance(t, Operand)
+
+
+def _as_graph_element(obj: Any) -> Any:
+    return obj._as_graph_element() if hasattr(obj, "_as_graph_element") else None
 
 
 def in_graph_mode() -> bool:
@@ -66,3 +80,14 @@ def map_structure_with_paths(func: Callable[..., Any], *structure: Any, **option
     return map_structure_with_tuple_paths(
         lambda path, *leaves: func("/".join(map(str, path)), *leaves), *structure, **options
     )
+
+
+def get_reachable_from_inputs(inputs: Iterable[Any], targets: Any = None) -> set[Any]:
+    """The tensors and ops that depend on `inputs`. `targets` would only let the search end sooner."""
+    found = [one for one in nest.flatten(inputs) if isinstance(one, (Tensor, Operation))]
+    seen = set(found)
+    for item in found:
+        later = set(item.outputs if isinstance(item, Operation) else item.consumers()) - seen
+        seen |= later
+        found += later
+    return seen

@@ -10,6 +10,7 @@ from tensorglass.api.rnn.base import LSTMStateTuple, RNNCell, input_depth
 from tensorglass.api.rnn.cells import GRUCell, MemoryCell, UnitsCell, clipped
 from tensorglass.api.variables import initializers
 from tensorglass.api.variables.scopes import get_variable, variable_scope
+from tensorglass.graph import nest
 from tensorglass.graph.shapes import TensorShape
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops import core
@@ -22,13 +23,32 @@ from tensorglass.ops.nn.activations import relu
 from tensorglass.ops.random import sampling
 
 
+class Linear:
+    """A dense layer on one input or several side by side, with its variables in the open variable scope."""
+
+    def __init__(
+        self,
+        args: Any,
+        output_size: Any,
+        build_bias: bool,
+        bias_initializer: Any = None,
+        kernel_initializer: Any = None,
+    ) -> None:
+        if args is None or not (inputs := nest.flatten(args)):
+            raise ValueError("a linear map needs at least one input")
+        depth, dtype = sum(input_depth(tensor.shape) for tensor in inputs), inputs[0].dtype.base_dtype
+        self._weights = get_variable("kernel", [depth, output_size], dtype, kernel_initializer)
+        start = initializers.Constant(0.0) if bias_initializer is None else bias_initializer
+        self._biases = get_variable("bias", [output_size], dtype, start) if build_bias else None
+
+    def __call__(self, args: Any) -> Tensor:
+        inputs = nest.flatten(args)
+        product = matmul(inputs[0] if len(inputs) == 1 else joining.concat(inputs, 1), self._weights)
+        return product if self._biases is None else bias.bias_add(product, self._biases)
+
+
 def linear(inputs: Sequence[Tensor], size: Any, has_bias: bool = True, initializer: Any = None) -> Tensor:
-    """A dense layer on several inputs side by side, with `kernel` and `bias` in the open variable scope."""
-    depth, dtype = sum(input_depth(tensor.shape) for tensor in inputs), inputs[0].dtype.base_dtype
-    kernel = get_variable("kernel", [depth, size], dtype, initializer)
-    offsets = get_variable("bias", [size], dtype, initializers.Zeros()) if has_bias else None
-    product = matmul(inputs[0] if len(inputs) == 1 else joining.concat(inputs, 1), kernel)
-    return bias.bias_add(product, offsets) if has_bias else product
+    return Linear(inputs, size, has_bias, None, initializer)(inputs)
 
 
 def layer_normalized(x: Tensor, scope: str, gain: float, shift: float) -> Tensor:
@@ -65,7 +85,11 @@ class LayerNormBasicLSTMCell(MemoryCell):
 
     def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
         c, h = state
-        gates = joining.split(linear([inputs, h], 4 * self._num_units, has_bias=not self._norm), 4, 1)
+        joined = joining.concat([inputs, h], 1)  # before the kernel is made, whose seed counts these nodes
+        mixed = linear([joined], 4 * self._num_units, has_bias=False)
+        if not self._norm:  # this cell's bias starts as a kernel does, not at zero
+            mixed = bias.bias_add(mixed, get_variable("bias", [4 * self._num_units], mixed.dtype))
+        gates = joining.split(mixed, 4, 1)
         admit, candidate, keep, emit = map(
             self._normalized, gates, ["input", "transform", "forget", "output"]
         )

@@ -29,7 +29,7 @@ class View(ModuleType):
         path = f"{self.__name__}.{name}"
         if name == "__all__":
             return [name for name in dir(self) if not name.startswith("_") and hasattr(self, name)]
-        if not name.startswith("__") and _exists(path):
+        if not name.startswith("__") and _exists(path) and not _hides_submodule(self.__name__, name):
             return importlib.import_module(path)
         is_special = name.startswith("__") and not name.endswith("version__")  # import asks for these
         for module in _modules([] if is_special else _sources(self.__name__)):
@@ -40,9 +40,20 @@ class View(ModuleType):
             raise AttributeError(lazy.why_missing(path.replace("tensorflow", "tf", 1)))
         raise AttributeError(f"tensorglass does not have {path}")
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not (isinstance(value, View) and _hides_submodule(self.__name__, name)):  # as import would have it
+            super().__setattr__(name, value)
+
     def __dir__(self) -> list[str]:
         modules = _modules(_sources(self.__name__)[:1])  # the others are only there to fall back on
         return sorted({name for module in modules for name in dir(module)} | vars(self).keys())
+
+
+def _hides_submodule(package: str, name: str) -> bool:
+    """Whether a package has a function that is named like one of its modules, as `arg_scope` is."""
+    return any(
+        inspect.isfunction(getattr(module, name, None)) for module in _modules(sources_of(package) or [])
+    )
 
 
 def _offers(module: ModuleType, name: str) -> bool:

@@ -61,6 +61,7 @@ if TYPE_CHECKING:
         in_test_phase as in_test_phase,
         in_train_phase as in_train_phase,
         int_shape as int_shape,
+        is_sparse as is_sparse,
         l2_normalize as l2_normalize,
         max as max,
         mean as mean,

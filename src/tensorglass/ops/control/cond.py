@@ -40,7 +40,7 @@ def cond(
             return _unpacked((true_fn if pred else false_fn)(), strict)
         if isinstance(pred, bool):
             raise TypeError("pred must be a tensor, not a Python bool")
-        if_false, if_true = nodes.Switch(pred, pred)
+        if_false, if_true = nodes.Switch(pred._ref() if hasattr(pred, "_ref") else pred, pred)
         pivots = core.identity(if_true, "switch_t"), core.identity(if_false, "switch_f")
         pred = core.identity(pred, "pred_id")
         graph = pred.graph

@@ -10,6 +10,7 @@ import numpy as np
 from tensorglass.api.layers import environment, specs
 from tensorglass.api.layers.environment import settings
 from tensorglass.graph import conversion, dtypes
+from tensorglass.graph.composite import SparseTensor
 from tensorglass.graph.shapes import as_dims
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops import core
@@ -17,6 +18,7 @@ from tensorglass.ops.array import filling, joining, searching, shaping, slicing
 from tensorglass.ops.control import cond
 from tensorglass.ops.math import arithmetic, casts, clipping, einsum, matmul, reductions
 from tensorglass.ops.nn import bias as biases, normalization
+from tensorglass.ops.sparse import construction
 
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: Any = None) -> Tensor:
@@ -24,10 +26,17 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: Any = None)
     return conversion.constant(value, dtype or settings.floatx, shape, name)
 
 
-def placeholder(shape: Any = None, ndim: int | None = None, dtype: Any = None, name: Any = None) -> Tensor:
+def placeholder(
+    shape: Any = None, ndim: int | None = None, dtype: Any = None, sparse: bool = False, name: Any = None
+) -> Any:
     """A placeholder in Keras's graph."""
+    make = construction.sparse_placeholder if sparse else core.placeholder
     with environment.get_graph().as_default():
-        return core.placeholder(dtype or settings.floatx, shape or ([None] * ndim if ndim else None), name)
+        return make(dtype or settings.floatx, shape or ([None] * ndim if ndim else None), name)
+
+
+def is_sparse(tensor: Any) -> bool:
+    return isinstance(tensor, SparseTensor)
 
 
 def gradients(loss: Any, variables: Any) -> list[Any]:

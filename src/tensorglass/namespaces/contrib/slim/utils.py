@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         collect_named_outputs as collect_named_outputs,
         convert_collection_to_dict as convert_collection_to_dict,
         get_tensor_aliases as get_tensor_aliases,
+        get_variable_collections as get_variable_collections,
         last_dimension as last_dimension,
     )
 
