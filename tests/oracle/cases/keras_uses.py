@@ -76,3 +76,22 @@ def output_shapes_build_nothing(tf):
         tf.keras.layers.Dense(3),
     ]
     return [[layer.compute_output_shape((None, 6, 6, 1)).as_list(), layer.weights] for layer in layers]
+
+
+@values_only
+def backend_helpers_build_as_many_nodes(tf):
+    k, graph = tf.keras.backend, tf.get_default_graph()
+    variable = k.variable(ramp(2))
+    k.get_session()
+    counts = [graph.version]
+    for value in (ramp(2) + 1, ramp(2) + 2):
+        k.batch_set_value([(variable, value)])
+        counts.append(graph.version)
+    k.rnn(lambda x, states: (x, [x]), tf.constant(ramp(2, 3, 2)), [tf.zeros([2, 2])], input_length=3)
+    sparse = k.is_sparse(k.placeholder((2, 2), sparse=True))
+    return (
+        [count - counts[0] for count in counts],
+        k.get_value(variable),
+        sparse,
+        sum(op.type == "Exit" for op in graph.get_operations()),
+    )

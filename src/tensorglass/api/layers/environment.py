@@ -134,12 +134,15 @@ def get_session(op_input_list: Sequence[Any] = ()) -> Session:
         kept, session = state(), defaults.get_default_session()
     if session is None:
         session = kept.session = kept.session or Session(graph=graph)
+    # Standalone Keras initializes some variables itself, and marks them.
+    kept.uninitialized = [one for one in kept.uninitialized if not getattr(one, "_keras_initialized", False)]
     if settings.initializes_variables and kept.uninitialized:
         with graph.as_default():
             ready = session.run([variable.is_initialized() for variable in kept.uninitialized])
             if missing := [variable for variable, done in zip(kept.uninitialized, ready) if not done]:
                 session.run(core.group(*(variable.initializer for variable in missing), name="init"))
-        kept.uninitialized = []
+        for variable in kept.uninitialized:
+            variable._keras_initialized = True
     return session
 
 
@@ -166,9 +169,15 @@ def batch_set_value(tuples: Sequence[tuple[Any, Any]]) -> None:
             with defaults.init_scope():
                 variable.assign(value)
         else:
-            feeds[variable.initializer.inputs[1]] = value
+            if not hasattr(variable, "_assign_op"):
+                with variable.graph.as_default():
+                    variable._assign_placeholder = core.placeholder(
+                        variable.dtype.base_dtype, [None] * value.ndim
+                    )
+                    variable._assign_op = variable.assign(variable._assign_placeholder)
+            feeds[variable._assign_placeholder] = value
     if feeds:
-        get_session(list(feeds)).run([variable.initializer for variable, _ in tuples], feeds)
+        get_session(list(feeds)).run([variable._assign_op.op for variable, _ in tuples], feeds)
 
 
 def learning_phase() -> Any:

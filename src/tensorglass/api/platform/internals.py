@@ -87,7 +87,7 @@ def get_reachable_from_inputs(inputs: Iterable[Any], targets: Any = None) -> set
     found = [one for one in nest.flatten(inputs) if isinstance(one, (Tensor, Operation))]
     seen = set(found)
     for item in found:
-        later = set(item.outputs if isinstance(item, Operation) else item.consumers()) - seen
+        later = set[Any](item.outputs if isinstance(item, Operation) else item.consumers()) - seen
         seen |= later
         found += later
     return seen

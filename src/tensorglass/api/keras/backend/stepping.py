@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -56,7 +57,7 @@ def rnn(
             output, new = _where_real(is_real, output, fallback), _where_real(is_real, new, states)
         return output, nest.pack_sequence_as(initial_states, nest.flatten(new))
 
-    run = _unrolled if unroll else _looped
+    run = _unrolled if unroll else functools.partial(_looped, limit=input_length)
     last, outputs, states = run(step, inputs, initial_states, mask, count, go_backwards, zero_output_for_mask)
     for output, one in zip(nest.flatten(outputs), nest.flatten(last)):
         output.set_shape((*first.dims[:2], *output.dims[2:]))
@@ -79,7 +80,9 @@ def _unrolled(
     return outputs[-1], nest.map_structure(lambda *each: joining.stack(list(each)), *outputs), states
 
 
-def _looped(step: Any, inputs: Any, states: Any, mask: Any, count: Any, backward: bool, zeroes: bool) -> Any:
+def _looped(
+    step: Any, inputs: Any, states: Any, mask: Any, count: Any, backward: bool, zeroes: bool, limit: Any
+) -> Any:
     def by_step(tensor: Tensor) -> Any:
         return TensorArray(tensor.dtype, count).unstack(slicing.reverse(tensor, [0]) if backward else tensor)
 
@@ -103,7 +106,11 @@ def _looped(step: Any, inputs: Any, states: Any, mask: Any, count: Any, backward
         return time + 1, written, zeros and nest.flatten(output), new
 
     _, written, _, states = while_loop(
-        lambda time, *_: time < count, body, (start, written, zeros, states), parallel_iterations=32
+        lambda time, *_: time < count,
+        body,
+        (start, written, zeros, states),
+        parallel_iterations=32,
+        maximum_iterations=limit,
     )
     outputs = nest.pack_sequence_as(sample, [array.stack() for array in written])
     return nest.map_structure(lambda one: one[-1], outputs), outputs, states
