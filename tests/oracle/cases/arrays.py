@@ -260,3 +260,8 @@ def blocks(tf):
         tf.required_space_to_batch_paddings(_fed(tf, [5], [1]), [3], [[1, 1]]),
         lambda: tf.space_to_depth(x, 3),
     ]
+
+
+def stacking_dimensions(tf):
+    x = tf.constant(ramp(2, 3))
+    return tf.stack([x.shape[0] * x.shape[1]]), tf.stack([1, x.shape[1]]), tf.stack([tf.size(x), x.shape[1]])

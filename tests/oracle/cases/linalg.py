@@ -120,3 +120,8 @@ def linear_operators(tf):
 
 def causal_mask(tf):
     return tf.linalg.LinearOperatorLowerTriangular(tf.ones([3, 3])).to_dense()
+
+
+def determinant_gradient_nodes(tf):
+    x = tf.constant(SQUARE)
+    return tf.gradients(tf.matrix_determinant(x), x)

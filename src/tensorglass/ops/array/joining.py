@@ -288,10 +288,11 @@ def _split_v_gradient(op: Operation, *grads: Tensor) -> tuple[Tensor, None, None
 
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     """Join tensors of one shape along a new axis."""
-    has_arrays = isinstance(values, (list, tuple)) and any(
-        isinstance(v, np.ndarray) and v.ndim for v in values
+    # 1.15 cannot make one constant of a list that holds arrays or Dimensions, and so packs it.
+    needs_packing = isinstance(values, (list, tuple)) and any(
+        isinstance(v, Dimension) or (isinstance(v, np.ndarray) and v.ndim) for v in values
     )
-    if axis == 0 and (not has_arrays or _first_operand(values) is not None):
+    if axis == 0 and (not needs_packing or _first_operand(values) is not None):
         with contextlib.suppress(TypeError, ValueError):  # Pack, below, says what is wrong
             return convert_to_tensor(values, name=name)
     first = convert_to_tensor(values[0], name=name)

@@ -14,7 +14,7 @@ from tensorglass.graph.notation import INEXACT, Array, Scalar, T, float64
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op
 from tensorglass.graph.tensor import Tensor, TensorLike
-from tensorglass.ops.array import shaping
+from tensorglass.ops.array import joining, shaping
 from tensorglass.ops.linalg import decompositions, diagonals, matrices
 from tensorglass.ops.math import casts, reductions, transcendental
 from tensorglass.ops.math.matmul import matmul
@@ -63,7 +63,9 @@ def _times_inverse_adjoint(factors: Tensor, input: Tensor) -> Tensor:
 
 @MatrixDeterminant.gradient
 def _determinant_gradient(op: Operation, grad: Tensor) -> Tensor:
-    return _times_inverse_adjoint(grad * casts.conj(op.outputs[0]), op.inputs[0])
+    inverse, determinant = MatrixInverse(op.inputs[0], adjoint=True), op.outputs[0]
+    factors = grad * casts.conj(determinant)
+    return shaping.reshape(factors, joining.concat([shaping.shape(determinant), [1, 1]], 0)) * inverse
 
 
 @op(T=INEXACT, outputs="sign log_abs_determinant")
