@@ -213,3 +213,13 @@ def published_networks(tf):
         _layout(tf, _net(tf, "resnet_v1").resnet_v1_50),
         _layout(tf, _net(tf, "resnet_v2").resnet_v2_101),
     )
+
+
+@values_only
+def sparse_labels_and_lookups(tf):
+    layers, framework, table = tf.contrib.layers, tf.contrib.framework, tf.constant(ramp(4, 2))
+    ids = layers.dense_to_sparse(tf.constant([[1, 2, 0], [0, 0, 0], [3, 0, 1]], tf.int64))
+    with tf.name_scope("outer"):
+        scope = framework.deprecated(None, "Kept for old programs.")(framework.get_name_scope)()
+    looked_up = layers.embedding_lookup_unique(table, [[1, 3], [1, 0]])
+    return ids, looked_up, layers.safe_embedding_lookup_sparse([table], ids), scope

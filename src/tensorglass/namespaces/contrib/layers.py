@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING
 from tensorglass.namespaces.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from tensorglass.api.contrib.helpers import (
+        dense_to_sparse as dense_to_sparse,
+        embedding_lookup_unique as embedding_lookup_unique,
+        safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
+    )
     from tensorglass.api.contrib.layers import (
         avg_pool2d as avg_pool2d,
         avg_pool3d as avg_pool3d,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         load_checkpoint as load_checkpoint,
         load_variable as load_variable,
     )
+    from tensorglass.api.contrib.helpers import get_name_scope as get_name_scope
     from tensorglass.api.contrib.variables import (
         add_model_variable as add_model_variable,
         assign_from_checkpoint as assign_from_checkpoint,
@@ -39,6 +40,11 @@ if TYPE_CHECKING:
         variable as variable,
     )
     from tensorglass.api.data.specs import TensorSpec as TensorSpec
+    from tensorglass.api.platform.internals import (
+        deprecated as deprecated,
+        deprecated_arg_values as deprecated_arg_values,
+        deprecated_args as deprecated_args,
+    )
     from tensorglass.api.saving.warm_start import init_from_checkpoint as init_from_checkpoint
     from tensorglass.api.train.global_step import (
         assert_global_step as assert_global_step,

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
         current_arg_scope as current_arg_scope,
         has_arg_scope as has_arg_scope,
     )
+    from tensorglass.api.contrib.helpers import (
+        dense_to_sparse as dense_to_sparse,
+        embedding_lookup_unique as embedding_lookup_unique,
+        safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
+    )
     from tensorglass.api.contrib.layers import (
         avg_pool2d as avg_pool2d,
         avg_pool3d as avg_pool3d,
