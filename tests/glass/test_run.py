@@ -195,3 +195,21 @@ print(rnn_cell_impl._concat(4, [None, 2], static=True), list(map(ops.is_dense_te
 def test_private_names_that_programs_import(cli):
     done = cli("run", "private.py", files={"private.py": PRIVATE_NAMES})
     assert done.stdout == "True ['c']\n(4, 6) ['kernel', 'bias']\n[4, None, 2] [True, False]\n", done.stderr
+
+
+LIBRARY_NAMES = """
+import tensorflow as tf
+from tensorflow.python.ops import variable_scope
+from tensorflow.python.training.monitored_session import _HookedSession
+from tensorflow.python.util import tf_decorator, tf_inspect
+with variable_scope._pure_variable_scope("outer"):
+    x = tf.constant(3, name=tf.get_variable_scope().name)
+print(x.name, tuple(tf_inspect.getargspec(tf_decorator.make_decorator(lambda a, b=1: a, lambda *args: 0))))
+p = tf.placeholder(tf.int32)
+print(_HookedSession(tf.Session(), [tf.train.FeedFnHook(lambda: {p: 4})]).run(x * p))
+"""
+
+
+def test_private_names_that_libraries_import(cli):
+    done = cli("run", "library.py", files={"library.py": LIBRARY_NAMES})
+    assert done.stdout == "outer:0 (['a', 'b'], None, None, (1,))\n12\n", done.stderr

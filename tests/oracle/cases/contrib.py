@@ -223,3 +223,30 @@ def sparse_labels_and_lookups(tf):
         scope = framework.deprecated(None, "Kept for old programs.")(framework.get_name_scope)()
     looked_up = layers.embedding_lookup_unique(table, [[1, 3], [1, 0]])
     return ids, looked_up, layers.safe_embedding_lookup_sparse([table], ids), scope
+
+
+def convolution_in_plane(tf):
+    tf.set_random_seed(1)
+    images = tf.contrib.slim.conv2d_in_plane(tf.constant(ramp(1, 4, 3, 2)), [2, 3], 2, activation_fn=tf.tanh)
+    return images, [variable.name for variable in tf.model_variables()]
+
+
+def scopes_in_names(tf):
+    framework = tf.contrib.framework
+    return framework.strip_name_scope("a/b/c:0", "a"), framework.prepend_name_scope("b/c:0", "a")
+
+
+def walking_backward(tf):
+    x, gate = tf.constant(1.0, name="x"), tf.no_op("gate")
+    with tf.control_dependencies([gate]):
+        middle = tf.tanh(x)
+    y = middle * tf.exp(middle)
+    choices = [
+        {},
+        {"inclusive": False, "control_inputs": True},
+        {"stop_at_ts": [middle]},
+        {"within_ops": [y.op, middle.op]},
+        {"within_ops_fn": lambda op: op.type != "Exp"},
+    ]
+    walk = tf.contrib.graph_editor.get_backward_walk_ops
+    return [sorted(op.name for op in walk(y, **options)) for options in choices]

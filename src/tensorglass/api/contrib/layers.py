@@ -20,7 +20,7 @@ from tensorglass.api.variables import initializers, scopes
 from tensorglass.graph import defaults, dtypes
 from tensorglass.graph.conversion import convert_to_tensor
 from tensorglass.graph.tensor import Tensor, TensorLike
-from tensorglass.ops.array import filling, shaping
+from tensorglass.ops.array import filling, joining, shaping
 from tensorglass.ops.math import arithmetic, casts, reductions
 from tensorglass.ops.nn import activations, bias, embeddings, filtering, softmax as nn_softmax
 
@@ -248,6 +248,45 @@ def separable_convolution2d(
                 "biases", [size], dtype, biases_initializer, biases_regularizer, trainable
             )
             outputs = bias.bias_add(outputs, biases, data_format)
+        return _normalized(outputs, given, opened)
+
+
+@add_arg_scope
+def convolution2d_in_plane(
+    inputs: Tensor,
+    kernel_size: Any,
+    stride: Any = 1,
+    padding: str = "SAME",
+    activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = _ZEROS,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    """One filter, applied to each channel alone."""
+    given = dict(locals())
+    with layer_scope(scope, "ConvInPlane", inputs, reuse, variables_collections) as opened:
+        channels, dtype = last_dimension(inputs.shape, 4), inputs.dtype.base_dtype
+        shape = [*specs.per_axis(kernel_size, 2, "kernel_size"), 1, 1]
+        kernel = scopes.get_variable(
+            "weights", shape, dtype, weights_initializer, weights_regularizer, trainable
+        )
+        strides = [1, *specs.per_axis(stride, 2, "stride"), 1]
+        outputs = filtering.depthwise_conv2d(
+            inputs, joining.tile(kernel, [1, 1, channels, 1]), strides, padding
+        )
+        if normalizer_fn is None and biases_initializer is not None:
+            biases = scopes.get_variable(
+                "biases", [channels], dtype, biases_initializer, biases_regularizer, trainable
+            )
+            outputs = bias.bias_add(outputs, biases)
         return _normalized(outputs, given, opened)
 
 

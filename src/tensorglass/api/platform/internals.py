@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from tensorglass.api.saving import scoping
 from tensorglass.graph import defaults, nest
 from tensorglass.graph.composite import IndexedSlices, SparseTensor, convert_to_tensor_or_indexed_slices
 from tensorglass.graph.conversion import convert_n_to_tensor, convert_to_tensor
@@ -35,6 +36,14 @@ def is_dense_tensor_like(t: Any) -> bool:
 
 def _as_graph_element(obj: Any) -> Any:
     return obj._as_graph_element() if hasattr(obj, "_as_graph_element") else None
+
+
+def strip_name_scope(name: str, export_scope: str | None) -> str:
+    return scoping.without(export_scope, name)
+
+
+def prepend_name_scope(name: str, import_scope: str | None) -> str:
+    return scoping.within(import_scope, name)
 
 
 def in_graph_mode() -> bool:

@@ -19,16 +19,43 @@ from tensorglass.graph.graph import Graph
 USE_DEFAULT: Any = object()
 
 
-class _MonitoredSession:
+class _HookedSession:
+    """Calls hooks around each run of a session. Tensorpack uses it alone, by this name."""
+
+    def __init__(self, sess: Any, hooks: Iterable[SessionRunHook] | None) -> None:
+        self._sess, self._hooks, self._stop_requested = sess, list(hooks or ()), False
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        if self._stop_requested:
+            raise RuntimeError("run was called after should_stop had become true")
+        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
+        options = proto.RunOptions() if options is None else options
+        run_metadata = proto.RunMetadata() if run_metadata is None else run_metadata
+        wanted = {-1: fetches}
+        for index, hook in enumerate(self._hooks):
+            if (request := hook.before_run(context)) is not None:
+                if request.fetches is not None:
+                    wanted[index] = request.fetches
+                if request.feed_dict:
+                    feed_dict = _merged_feeds(feed_dict or {}, request.feed_dict)
+                if request.options:
+                    _merge_options(options, request.options)
+        results = self._sess.run(wanted, feed_dict, options if options.ByteSize() else None, run_metadata)
+        for index, hook in enumerate(self._hooks):
+            hook.after_run(context, SessionRunValues(results.get(index), options, run_metadata))
+        self._stop_requested = context.stop_requested
+        return results[-1]
+
+
+class _MonitoredSession(_HookedSession):
     # After these errors, the session is made anew from the last checkpoint and the run is repeated.
     _RECOVERS_FROM: tuple[type[Exception], ...] = ()
 
     def __init__(self, creator: SessionCreator, hooks: Iterable[SessionRunHook] | None, grace: float) -> None:
-        self._creator, self._hooks, self._stop_grace_period_secs = creator, list(hooks or ()), grace
+        super().__init__(None, hooks)
+        self._creator, self._stop_grace_period_secs = creator, grace
         self._graph = defaults.get_default_graph()
         self._graph_was_finalized = self._graph.finalized
-        self._sess: Any = None
-        self._stop_requested = False
         for hook in self._hooks:
             hook.begin()
         self._open()
@@ -59,11 +86,12 @@ class _MonitoredSession:
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         """`Session.run`, with what the hooks add."""
-        return self._recovering(self._run_with_hooks, fetches, feed_dict, options, run_metadata)
+        return self._recovering(super().run, fetches, feed_dict, options, run_metadata)
 
     def run_step_fn(self, step_fn: Callable[[StepContext], Any]) -> Any:
         """Call `step_fn(step_context)`, and call it again from its start if the session has to recover."""
-        return self._recovering(lambda: step_fn(self.StepContext(self._sess, self._run_with_hooks)))
+        run_with_hooks = super().run
+        return self._recovering(lambda: step_fn(self.StepContext(self._sess, run_with_hooks)))
 
     def _recovering(self, action: Callable[..., Any], *arguments: Any) -> Any:
         if self._sess is None:
@@ -80,29 +108,6 @@ class _MonitoredSession:
             except Exception:
                 self._coord.raise_requested_exception()  # a queue that ran dry hides why it did
                 raise
-
-    def _run_with_hooks(
-        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
-    ) -> Any:
-        if self._stop_requested:
-            raise RuntimeError("run was called after should_stop had become true")
-        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._sess)
-        options = proto.RunOptions() if options is None else options
-        run_metadata = proto.RunMetadata() if run_metadata is None else run_metadata
-        wanted = {-1: fetches}
-        for index, hook in enumerate(self._hooks):
-            if (request := hook.before_run(context)) is not None:
-                if request.fetches is not None:
-                    wanted[index] = request.fetches
-                if request.feed_dict:
-                    feed_dict = _merged_feeds(feed_dict or {}, request.feed_dict)
-                if request.options:
-                    _merge_options(options, request.options)
-        results = self._sess.run(wanted, feed_dict, options if options.ByteSize() else None, run_metadata)
-        for index, hook in enumerate(self._hooks):
-            hook.after_run(context, SessionRunValues(results.get(index), options, run_metadata))
-        self._stop_requested = context.stop_requested
-        return results[-1]
 
     def should_stop(self) -> bool:
         """Whether a hook or a thread has asked to stop. An error of a thread is raised here."""

@@ -271,6 +271,10 @@ def _chained(inner: Callable[..., Any], outer: Callable[..., Any] | None) -> Cal
     return lambda getter, *args, **kwargs: inner(functools.partial(outer, getter), *args, **kwargs)
 
 
+# Sonnet enters scopes by this name.
+_pure_variable_scope = functools.partial(variable_scope, auxiliary_name_scope=False)
+
+
 def variable_op_scope(
     values: Any,
     name_or_scope: Any,

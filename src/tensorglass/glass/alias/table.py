@@ -27,6 +27,7 @@ _BY_PACKAGE = {
         "crf.python.*": "tf.contrib.crf",
         "data.python.*": "tf.contrib.data",
         "distributions.python.*": "tf.contrib.distributions",
+        "eager.python.tfe": "tf.contrib.eager",
         "framework.python.framework.*": "tf.contrib.framework",
         "framework.python.ops": "tf.contrib.framework",
         "framework.python.ops.*": "tf.contrib.framework",
@@ -239,6 +240,9 @@ _BY_PACKAGE = {
         "util.compat": "tf.compat",
         "util.deprecation": _INTERNALS,
         "util.nest": f"graph.nest {_INTERNALS}",
+        "util.tf_contextlib": "api.platform.inspection",
+        "util.tf_decorator": "api.platform.inspection",
+        "util.tf_inspect": "api.platform.inspection",
         "util.tf_export": _INTERNALS,
     },
 }

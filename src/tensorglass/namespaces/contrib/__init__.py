@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         eager as eager,
         estimator as estimator,
         framework as framework,
+        graph_editor as graph_editor,
         image as image,
         layers as layers,
         learn as learn,

@@ -44,6 +44,8 @@ if TYPE_CHECKING:
         deprecated as deprecated,
         deprecated_arg_values as deprecated_arg_values,
         deprecated_args as deprecated_args,
+        prepend_name_scope as prepend_name_scope,
+        strip_name_scope as strip_name_scope,
     )
     from tensorglass.api.saving.warm_start import init_from_checkpoint as init_from_checkpoint
     from tensorglass.api.train.global_step import (

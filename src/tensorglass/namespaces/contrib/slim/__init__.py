@@ -27,6 +27,8 @@ if TYPE_CHECKING:
         convolution1d as convolution1d,
         convolution2d as conv2d,
         convolution2d as convolution2d,
+        convolution2d_in_plane as conv2d_in_plane,
+        convolution2d_in_plane as convolution2d_in_plane,
         convolution2d_transpose as conv2d_transpose,
         convolution2d_transpose as convolution2d_transpose,
         convolution3d as conv3d,
