@@ -18,6 +18,7 @@ NOT_DERIVATIVES = re.compile("FakeQuant|QuantizeAndDequantize|PreventGradient|Im
 # Inputs that must agree with the others, such as a forward pass's results, or probabilities that sum to 1.
 HELD_INPUTS = {
     r"MaxPool(3D)?Grad(Grad)?(V2)?": {0, 1},
+    r"FusedBatchNorm(V2|V3)?": {3, 4},  # empty in training, where 1.15 gives each a scalar 0 as its gradient
     r"FusedBatchNormGrad(V2|V3)?": {1, 3, 4},
     r"SoftmaxCrossEntropyWithLogits": {1},
     r"Polygamma": {0},
