@@ -25,11 +25,13 @@ def DecodeWav(
     Missing channels repeat the last one, and missing samples are silent.
     """
     samples, rate = _read_wav(contents.item())
-    if desired_channels != -1:
-        samples = samples[:, np.minimum(np.arange(desired_channels), samples.shape[1] - 1)]
-    if desired_samples != -1:
-        samples = np.pad(samples[:desired_samples], [(0, max(0, desired_samples - len(samples))), (0, 0)])
-    return samples.astype(np.float32) / _FULL_SCALE, rate
+    if desired_channels not in (-1, samples.shape[1]):
+        samples = samples.take(np.arange(desired_channels), 1, mode="clip")
+    audio = np.zeros(
+        (len(samples) if desired_samples == -1 else desired_samples, samples.shape[1]), np.float32
+    )
+    audio[: len(samples)] = samples[: len(audio)]
+    return audio * (1 / _FULL_SCALE), rate
 
 
 def _read_wav(contents: bytes) -> tuple[np.ndarray, int]:
@@ -69,9 +71,12 @@ def AudioSpectrogram(
 ) -> Array[float32]:
     """The spectra of overlapping Hann windows of [samples, channels], as [channels, windows, frequencies]."""
     require(input.ndim == 2, f"audio must be [samples, channels], not {input.shape}")
-    starts = np.arange(0, len(input) - window_size + 1, stride)
-    windows = input.T[:, starts[:, None] + np.arange(window_size)]
-    spectrum = np.fft.rfft(windows * np.hanning(window_size + 1)[:-1], _fft_length(window_size))
+    if len(input) < window_size:
+        return np.zeros((input.shape[1], 0, _fft_length(window_size) // 2 + 1))
+    windows = np.lib.stride_tricks.sliding_window_view(input.T, window_size, 1)[:, ::stride]
+    padded = np.zeros((*windows.shape[:2], _fft_length(window_size)))
+    np.multiply(windows, np.hanning(window_size + 1)[:-1], out=padded[..., :window_size])
+    spectrum = np.fft.rfft(padded)
     power = (np.square(spectrum.real) + np.square(spectrum.imag)).astype(np.float32)
     return power if magnitude_squared else np.sqrt(power)
 
@@ -108,7 +113,7 @@ def Mfcc(
     require(0 < dct_coefficient_count <= filterbank_channel_count, "there are more coefficients than bands")
     limits = lower_frequency_limit, upper_frequency_limit
     filters = _mel_filters(spectrogram.shape[2], int(sample_rate), filterbank_channel_count, *limits)
-    bands = np.einsum("cwf,bf->cwb", np.sqrt(spectrogram, dtype=np.float64), filters)
+    bands = np.sqrt(spectrogram).astype(np.float64) @ filters.T
     cosines = _cosines(filterbank_channel_count, dct_coefficient_count)
     return np.log(np.maximum(bands, 1e-12)) @ cosines
 

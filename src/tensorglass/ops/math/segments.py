@@ -32,9 +32,13 @@ def combine_rows(combine: np.ufunc, rows: np.ndarray, ids: np.ndarray, count: in
         ids, rows = ids[order], rows[order]
     starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
     lengths = np.diff(starts, append=len(ids))
-    # reduceat is slow on wide rows, where it is better to take one row of every segment at a time.
-    if lengths.max() * 256 > rows.size:
+    # reduceat is slow on wide rows. Those go a segment at a time, or one row of every segment at a time.
+    if min(lengths.max(), len(starts)) * 256 > rows.size or rows[0].size < 8:
         out[ids[starts]] = combine.reduceat(rows, starts, 0, rows.dtype)
+        return out
+    if len(starts) < lengths.max():
+        for start, length in zip(starts.tolist(), lengths.tolist()):
+            out[ids[start]] = combine.reduce(rows[start : start + length], 0, rows.dtype)
         return out
     longest_first = np.argsort(-lengths, kind="stable")
     starts, lengths = starts[longest_first], lengths[longest_first]
