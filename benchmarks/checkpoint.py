@@ -28,6 +28,13 @@ def peak_megabytes():
     return peak / 2**20 if sys.platform == "darwin" else peak / 2**10
 
 
+def warm_page_cache(folder, megabytes):
+    """On a virtual machine, memory that has lain free costs far more to touch than a save does."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for _ in range(2 * megabytes):
+            file.write(bytes(2**20))
+
+
 def measure(args):
     tf = importlib.import_module(args.module)
 
@@ -40,6 +47,7 @@ def measure(args):
         for step in range(args.repeats):
             for variable in variables:
                 session.run(variable.initializer, {level: step})
+            warm_page_cache(folder, args.megabytes)
             saves.append(timed(saver.save, session, folder + "/model", step))
             session.run(variables[0].initializer, {level: -1})
             restores.append(timed(saver.restore, session, tf.train.latest_checkpoint(folder)))

@@ -3,18 +3,19 @@
     python benchmarks/eager.py [--peer PYTHON] [--seconds 0.2]
 
 Figures are microseconds of process CPU time for one call, the least of five rounds. PYTHON is an interpreter
-that has TensorFlow 1.15; with it, each figure is also given as a ratio to that peer's, so below 1 is faster.
+that has TensorFlow 1.15. With it, the two take turns in several launches, and a ratio above 1 means we win.
 """
 
 import argparse
 import importlib
 import json
 import subprocess
+import sys
 import time
 
 import numpy as np
 
-ROUNDS = 5
+ROUNDS, LAUNCHES = 5, 4
 
 
 def workloads(tf):
@@ -58,23 +59,30 @@ def microseconds(action, seconds):
     return min(one_round() for _ in range(ROUNDS))
 
 
+def launch(python, module, seconds):
+    command = [python, __file__, "--module", module, "--seconds", str(seconds)]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--module", default="tensorglass")
     parser.add_argument("--peer")
     parser.add_argument("--seconds", type=float, default=0.2, help="for each workload")
     args = parser.parse_args()
-    tf = importlib.import_module(args.module)
-    tf.enable_eager_execution()
-    figures = {name: round(microseconds(action, args.seconds), 2) for name, action in workloads(tf).items()}
     if not args.peer:
-        print(json.dumps(figures))
+        tf = importlib.import_module(args.module)
+        tf.enable_eager_execution()
+        print(
+            json.dumps({name: microseconds(action, args.seconds) for name, action in workloads(tf).items()})
+        )
         return
-    command = [args.peer, __file__, "--module", "tensorflow", "--seconds", str(args.seconds)]
-    peer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    runtimes = (sys.executable, "tensorglass"), (args.peer, "tensorflow")
+    turns = [[launch(*runtime, args.seconds) for runtime in runtimes] for _ in range(LAUNCHES)]
     print(f"{'':16}{'ours':>9}{'peer':>9}{'ratio':>7}")
-    for name, ours in figures.items():
-        print(f"{name:16}{ours:9.2f}{peer[name]:9.2f}{ours / peer[name]:7.2f}")
+    for name in turns[0][0]:
+        ours, peer = np.min([[figures[name] for figures in turn] for turn in turns], 0)
+        print(f"{name:16}{ours:9.2f}{peer:9.2f}{peer / ours:7.2f}")
 
 
 if __name__ == "__main__":

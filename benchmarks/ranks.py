@@ -1,19 +1,22 @@
 """Examples per second of data-parallel training on one rank and on two, each with one thread.
 
 python benchmarks/ranks.py [BATCH]     (the batch of each rank; needs mpiexec and the `mpi` extra)
+
+A rate is that of the median step, in the best of several rounds. Two processes that train apart, and exchange
+nothing, show the most that this machine allows.
 """
 
 import os
 import subprocess
 import sys
-import time
+import timeit
 
 import numpy as np
 
 import tensorglass as tf
 from tensorglass.api import horovod as hvd
 
-STEPS, ROUNDS = 100, 3
+STEPS, ROUNDS = 100, 7
 
 
 def train(batch):
@@ -25,17 +28,17 @@ def train(batch):
     feeds = {images: np.random.rand(batch, 784).astype("f"), labels: np.random.randint(10, size=batch)}
     session = tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=1))
     session.run(tf.global_variables_initializer())
-    for count in (10, STEPS):  # the first few steps compile
-        began = time.perf_counter()
-        for _ in range(count):
-            session.run(step, feeds)
+    seconds = np.median(timeit.repeat(lambda: session.run(step, feeds), number=1, repeat=STEPS))
     if hvd.rank() == 0:
-        print(STEPS * batch * hvd.size() / (time.perf_counter() - began))
+        print(batch * hvd.size() / seconds)
 
 
-def rate(ranks, batch):
+def rate(jobs, ranks, batch):
+    """The total rate of some jobs that run side by side."""
     command = ["mpiexec", "-n", str(ranks), sys.executable, __file__, "--rank", batch]
-    return float(subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}))
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    running = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(jobs)]
+    return sum(float(job.communicate()[0]) for job in running)
 
 
 if __name__ == "__main__":
@@ -43,5 +46,6 @@ if __name__ == "__main__":
         train(int(sys.argv[2]))
     else:
         batch = sys.argv[1] if sys.argv[1:] else "512"
-        one, two = np.max([[rate(1, batch), rate(2, batch)] for _ in range(ROUNDS)], 0)
-        print(f"1 rank: {one:,.0f} examples/s; 2 ranks: {two:,.0f} examples/s; ratio {two / one:.2f}")
+        rounds = [[rate(*layout, batch) for layout in [(1, 1), (1, 2), (2, 1)]] for _ in range(ROUNDS)]
+        one, two, apart = np.max(rounds, 0)
+        print(f"1 rank: {one:,.0f} examples/s; 2 ranks: {two / one:.2f} times that; apart: {apart / one:.2f}")

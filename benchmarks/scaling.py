@@ -15,7 +15,6 @@ import importlib
 import json
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -92,7 +91,7 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
     return {
         "total": sum(seconds),
         "second_half": sum(seconds[steps // 2 :]),
-        "step": statistics.median(seconds[-5:]),
+        "step": min(seconds[steps // 2 :]),
         "peak": peak_memory(),
         "added": peak_memory() - memory_before,
     }

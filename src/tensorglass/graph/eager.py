@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import itertools
 import operator
 import threading
@@ -95,6 +96,9 @@ class _Observers(threading.local):
 observers = _Observers()
 host = Host()
 
+with np.errstate(all="ignore"):
+    _WITHOUT_WARNINGS = contextvars.copy_context()  # Running in a copy of this is quicker than `errstate`.
+
 
 class Kernel:
     """An op with its attrs fixed. Calls with equal attrs share one, and so its random stream."""
@@ -104,7 +108,8 @@ class Kernel:
         self.output_dtypes = definition.signature.output_dtypes(attrs)
         self.gives_one_tensor = [arg.is_list for arg in definition.signature.outputs] == [False]
         context = Context(host, f"{definition.name}_{next(_kernel_numbers)}", attrs)
-        self.compute = np.errstate(all="ignore")(binding.bind(definition, attrs, context))
+        bound = binding.bind(definition, attrs, context)
+        self.compute = np.errstate(all="ignore")(bound) if definition.stateful else bound
 
     def run(self, inputs: Sequence[Any]) -> list[Tensor]:
         try:
@@ -112,7 +117,10 @@ class Kernel:
         except AttributeError:
             raise TypeError(f"{self.definition.name} got a graph's tensor while executing eagerly") from None
         try:
-            results = self.compute(*values)
+            if self.definition.stateful:  # It may call a user's code, which needs the caller's context.
+                results = self.compute(*values)
+            else:
+                results = _WITHOUT_WARNINGS.copy().run(self.compute, *values)
         except Exception as failure:
             error = errors.as_op_error(failure, None)
             error.message += f" [Op:{self.definition.name}]"

@@ -8,6 +8,7 @@ from typing import Any
 from tensorglass.graph import defaults, dtypes
 from tensorglass.graph.composite import IndexedSlices, SparseTensor
 from tensorglass.graph.conversion import convert, register_tensor_conversion_function
+from tensorglass.graph.eager import EagerTensor
 from tensorglass.graph.tensor import Operand, Tensor, TensorLike
 from tensorglass.ops.array import slicing
 from tensorglass.ops.math import arithmetic, logic, matmul, segments
@@ -29,6 +30,8 @@ def _binary(name: str, function: Function) -> tuple[Function, Function]:
     """`x op y` and its reflection. Both build a node called `name`. A number takes the tensor's dtype."""
 
     def forward(operand: Operand, y: TensorLike) -> Any:
+        if type(operand) is type(y) is EagerTensor and defaults.executing_eagerly():
+            return function(operand, y, None)  # There is nothing to convert or name.
         if isinstance(y, SparseTensor):
             return NotImplemented
         x = _value(operand)
@@ -49,7 +52,7 @@ def _binary(name: str, function: Function) -> tuple[Function, Function]:
     return forward, reflected
 
 
-def _plus(x: Tensor, y: Tensor, name: str) -> Tensor:
+def _plus(x: Tensor, y: Tensor, name: str | None) -> Tensor:
     return (arithmetic.Add if x.dtype.base_dtype is dtypes.string else arithmetic.AddV2)(x, y, name)
 
 
