@@ -69,7 +69,7 @@ class Answer:
     def show(self, console: Console | None = None) -> None:
         """Print the hops as a tree, then the excerpts and the notes."""
         console = console or terminal()
-        for part in _parts(self):
+        for part in _parts(self, console.is_terminal):
             console.print(part)
 
 
@@ -99,7 +99,7 @@ def _text(*pieces: tuple[str | None, str]) -> Text:
     return Text("  ").join(Text(printable(words), style) for words, style in pieces if words)
 
 
-def _parts(answer: Answer) -> Iterator[RenderableType]:
+def _parts(answer: Answer, in_colour: bool) -> Iterator[RenderableType]:
     if answer:
         yield _tree(answer)
     else:
@@ -107,7 +107,7 @@ def _parts(answer: Answer) -> Iterator[RenderableType]:
     for hop in answer.excerpts:
         yield ""
         yield _text((hop.symbol, "bold"), (f"{hop.path}:{hop.line}", "cyan"))
-        yield _excerpt(answer.root / hop.path, hop)
+        yield _excerpt(answer.root / hop.path, hop, in_colour)
     lists = {"Reached from": answer.callers, "Nearest names": answer.suggestions}
     notes = [f"{title}: {listing(names)}" for title, names in lists.items() if names] + answer.notes
     if answer and notes:
@@ -162,7 +162,7 @@ def _hop_line(hop: Hop) -> Text:
     )
 
 
-def _excerpt(file: Path, hop: Hop) -> RenderableType:
+def _excerpt(file: Path, hop: Hop, in_colour: bool) -> RenderableType:
     from rich.console import Group
     from rich.syntax import Syntax
 
@@ -170,7 +170,7 @@ def _excerpt(file: Path, hop: Hop) -> RenderableType:
     lines = lines[hop.line - 1 : hop.end_line or hop.line]
     code = Syntax(
         printable("\n".join(lines[:EXCERPT_LINES])),
-        "python" if file.suffix == ".py" else "cpp",
+        "text" if not in_colour else "python" if file.suffix == ".py" else "cpp",
         theme="ansi_dark",
         line_numbers=True,
         start_line=hop.line,

@@ -31,24 +31,36 @@ class Definition(NamedTuple):
 
 
 @functools.cache
-def _definitions_in(path: str) -> dict[Any, Any]:
-    """A file's functions by their first line, decorators included, and its classes by name."""
-    found: dict[Any, Any] = {}
-    for node in ast.walk(ast.parse(Path(path).read_bytes())):
-        if isinstance(node, (ast.FunctionDef, ast.Lambda)):
-            found.setdefault(min(n.lineno for n in [node, *getattr(node, "decorator_list", [])]), node)
-        elif isinstance(node, ast.ClassDef):
-            found.setdefault(node.name, node)
-    return found
+def _statements_in(path: str) -> list[ast.stmt]:
+    return ast.parse(Path(path).read_bytes()).body
+
+
+@functools.cache
+def _class_named(path: str, name: str) -> ast.AST:
+    nodes = ast.walk(ast.Module(_statements_in(path), []))
+    return next(node for node in nodes if isinstance(node, ast.ClassDef) and node.name == name)
+
+
+@functools.cache
+def _function_at(path: str, line: int) -> ast.AST:
+    """The function that starts on a line, if its decorators count."""
+    around = next(statement for statement in _statements_in(path) if (statement.end_lineno or 0) >= line)
+    return next(
+        node
+        for node in ast.walk(around)
+        if isinstance(node, (ast.FunctionDef, ast.Lambda))
+        and min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) == line
+    )
 
 
 def definition_of(value: Any) -> Definition | None:
     """None for what has no source file, such as a function typed at a prompt."""
     try:
         path = inspect.getfile(value)
-        key = value.__name__ if inspect.isclass(value) else value.__code__.co_firstlineno
-        return Definition(path, _definitions_in(path)[key])
-    except (OSError, TypeError, KeyError, AttributeError):
+        if inspect.isclass(value):
+            return Definition(path, _class_named(path, value.__name__))
+        return Definition(path, _function_at(path, value.__code__.co_firstlineno))
+    except (OSError, TypeError, StopIteration, AttributeError):
         return None
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tensorglass.glass.commands import CommandError
+from tensorglass.runtime import collector
 
 if TYPE_CHECKING:
     from tensorglass.glass.answer import Answer
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--links", action="store_true", help="with --source: give GitHub permalinks")
 
 
+@collector.paused()  # Modules and syntax trees are many objects, and none is garbage.
 def run(args: argparse.Namespace) -> int:
     if args.links and not args.source:
         raise CommandError("--links needs --source")
