@@ -249,7 +249,7 @@ def extract_patches(
 
 
 def _flat_patches(window: Window, input: np.ndarray) -> np.ndarray:
-    return window.patches(window.channels_last(input)).reshape(_patches_dims(window, input.shape), copy=True)
+    return window.patches(window.channels_last(input)).copy().reshape(_patches_dims(window, input.shape))
 
 
 def _patches_dims(window: Window, shape: Dims) -> Sizes:
