@@ -74,6 +74,9 @@ def pack(program: Program, right: View, tile: Tile) -> View:
         target, piece = (x.along(axis, start, stop).along(axis + 2, 0, width) for x in (packed, source))
         if is_constant:
             np.copyto(target.constant, piece.constant)  # type: ignore[arg-type]
+        elif right.strides[-1] == 1:  # Reading the rows in order, for all panels at once, is a third quicker.
+            by_rows = (*range(axis), axis + 1, axis, axis + 2)
+            program.assign(target.transpose(by_rows), piece.transpose(by_rows))
         else:
             program.assign(target, piece)
     return packed
