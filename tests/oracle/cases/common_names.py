@@ -1,5 +1,8 @@
 """Names that real repositories use, and that belong to no larger area."""
 
+import importlib
+import tempfile
+
 import numpy as np
 
 from oracle.observe import ramp, values_only
@@ -104,3 +107,44 @@ def a_cross_shard_optimizer_without_shards(tf):
     weight = tf.Variable(2.0)
     step = tf.contrib.tpu.CrossShardOptimizer(tf.train.GradientDescentOptimizer(0.25))
     return [grad for grad, _ in step.compute_gradients(weight * weight)]
+
+
+def flags(tf):
+    values = tf.flags.FlagValues()
+    tf.app.flags.DEFINE_integer("steps", 1, "", flag_values=values)
+    tf.app.flags.DEFINE_float("rate", 0.5, "", flag_values=values)
+    tf.flags.DEFINE_string("folder", None, "", flag_values=values)
+    tf.flags.DEFINE_boolean("train", True, "", flag_values=values)
+    tf.flags.DEFINE_bool("plot", False, "", flag_values=values)
+    tf.flags.mark_flag_as_required("folder", flag_values=values)
+    rest = values(["program", "--steps=3", "--notrain", "--folder", "here", "more"])
+    return rest, values.flag_values_dict(), tf.flags.FLAGS is tf.app.flags.FLAGS
+
+
+def a_temporary_folder(tf):
+    return tf.gfile.IsDirectory(tf.test.get_temp_dir()), tf.test.get_temp_dir() == tf.test.get_temp_dir()
+
+
+def _internal(tf, path, ours):
+    """A module under `tensorflow.python`, or the one of ours that the import alias gives for it."""
+    is_ours = tf.__name__ == "tensorglass"
+    return importlib.import_module("tensorglass." + ours if is_ours else "tensorflow.python." + path)
+
+
+def shared_resources(tf):
+    resources = _internal(tf, "ops.resources", "api.training.resources")
+    before = list(resources.shared_resources())
+    resources.register_resource(tf.constant(0), tf.no_op("create"), tf.constant(True))
+    start = resources.initialize_resources(resources.shared_resources())
+    return before, start.name, [op.name for op in start.control_inputs]
+
+
+def the_events_writer(tf):
+    with tempfile.TemporaryDirectory() as folder:
+        writer = _internal(tf, "pywrap_tensorflow", "api.summary.writer").EventsWriter(
+            tf.compat.as_bytes(folder + "/events")
+        )
+        writer.WriteEvent(tf.Event(step=4, wall_time=1.5))
+        writer.Close()
+        (path,) = tf.gfile.Glob(folder + "/events.out.tfevents.*")
+        return [(event.step, event.file_version) for event in tf.train.summary_iterator(path)]
