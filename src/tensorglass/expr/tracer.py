@@ -22,9 +22,8 @@ class Recording:
 
     def __init__(self) -> None:
         self.terms: list[Term] = []
-        self.demands: list[
-            Tracer
-        ] = []  # What `functions.demand` was given. Someone must take and check them.
+        # What `functions.demand` was given. Someone must take and check them.
+        self.demands: list[Tracer] = []
         self._positions: dict[Term, int] = {}
 
     def record(self, op: str, dtype: np.dtype, operands: Sequence[Tracer] = (), detail: Any = None) -> Tracer:

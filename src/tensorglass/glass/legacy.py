@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-_ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
+from tensorglass.api.platform.inspection import ArgSpec
+
 _numpy_fromstring: Any = np.fromstring
 
 
@@ -61,7 +62,7 @@ _DROPPED: dict[Any, dict[str, Any]] = {
     collections: {
         name: getattr(collections.abc, name) for name in collections.abc.__all__ if name != "ByteString"
     },
-    inspect: {"getargspec": lambda function: _ArgSpec(*inspect.getfullargspec(function)[:4])},
+    inspect: {"getargspec": lambda function: ArgSpec(*inspect.getfullargspec(function)[:4])},
     time: {"clock": time.process_time},
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import functools
 import itertools
 import operator
 import threading
@@ -100,6 +101,10 @@ with np.errstate(all="ignore"):
     _WITHOUT_WARNINGS = contextvars.copy_context()  # Running in a copy of this is quicker than `errstate`.
 
 
+def _quietly(function: binding.BoundKernel, *values: Any) -> Sequence[Any]:
+    return _WITHOUT_WARNINGS.copy().run(function, *values)
+
+
 class Kernel:
     """An op with its attrs fixed. Calls with equal attrs share one, and so its random stream."""
 
@@ -109,7 +114,10 @@ class Kernel:
         self.gives_one_tensor = [arg.is_list for arg in definition.signature.outputs] == [False]
         context = Context(host, f"{definition.name}_{next(_kernel_numbers)}", attrs)
         bound = binding.bind(definition, attrs, context)
-        self.compute = np.errstate(all="ignore")(bound) if definition.stateful else bound
+        # A stateful op may call a user's code, which needs the caller's context.
+        self.compute = (
+            np.errstate(all="ignore")(bound) if definition.stateful else functools.partial(_quietly, bound)
+        )
 
     def run(self, inputs: Sequence[Any]) -> list[Tensor]:
         try:
@@ -117,10 +125,7 @@ class Kernel:
         except AttributeError:
             raise TypeError(f"{self.definition.name} got a graph's tensor while executing eagerly") from None
         try:
-            if self.definition.stateful:  # It may call a user's code, which needs the caller's context.
-                results = self.compute(*values)
-            else:
-                results = _WITHOUT_WARNINGS.copy().run(self.compute, *values)
+            results = self.compute(*values)
         except Exception as failure:
             error = errors.as_op_error(failure, None)
             error.message += f" [Op:{self.definition.name}]"

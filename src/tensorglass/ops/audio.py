@@ -71,12 +71,9 @@ def AudioSpectrogram(
 ) -> Array[float32]:
     """The spectra of overlapping Hann windows of [samples, channels], as [channels, windows, frequencies]."""
     require(input.ndim == 2, f"audio must be [samples, channels], not {input.shape}")
-    if len(input) < window_size:
-        return np.zeros((input.shape[1], 0, _fft_length(window_size) // 2 + 1))
-    windows = np.lib.stride_tricks.sliding_window_view(input.T, window_size, 1)[:, ::stride]
-    padded = np.zeros((*windows.shape[:2], _fft_length(window_size)))
-    np.multiply(windows, np.hanning(window_size + 1)[:-1], out=padded[..., :window_size])
-    spectrum = np.fft.rfft(padded)
+    starts = np.arange(0, len(input) - window_size + 1, stride)
+    windows = input.T[:, starts[:, None] + np.arange(window_size)]
+    spectrum = np.fft.rfft(windows * np.hanning(window_size + 1)[:-1], _fft_length(window_size))
     power = (np.square(spectrum.real) + np.square(spectrum.imag)).astype(np.float32)
     return power if magnitude_squared else np.sqrt(power)
 

@@ -58,6 +58,17 @@ def _weighted(kind: Any, default_name: str, given: dict[str, Any], **arguments: 
         return _normalized(layer(inputs), given, scope)
 
 
+def _biased(outputs: Tensor, size: int, given: dict[str, Any]) -> Tensor:
+    """Adds a new variable of biases, unless a normalizer stands in for them or they have no initializer."""
+    initializer, regularizer = given["biases_initializer"], given["biases_regularizer"]
+    if given["normalizer_fn"] is not None or initializer is None:
+        return outputs
+    biases = scopes.get_variable(
+        "biases", [size], outputs.dtype, initializer, regularizer, given["trainable"]
+    )
+    return bias.bias_add(outputs, biases, given.get("data_format"))
+
+
 def _normalized(outputs: Tensor, given: dict[str, Any], scope: scopes.VariableScope) -> Tensor:
     if given["normalizer_fn"] is not None:
         outputs = given["normalizer_fn"](outputs, **given["normalizer_params"] or {})
@@ -242,13 +253,7 @@ def separable_convolution2d(
         outputs = filtering.depthwise_conv2d(
             inputs, kernel, strides, padding, specs.per_axis(rate, 2, "rate"), data_format=data_format
         )
-        if normalizer_fn is None and biases_initializer is not None:
-            size = channels * depth_multiplier
-            biases = scopes.get_variable(
-                "biases", [size], dtype, biases_initializer, biases_regularizer, trainable
-            )
-            outputs = bias.bias_add(outputs, biases, data_format)
-        return _normalized(outputs, given, opened)
+        return _normalized(_biased(outputs, channels * depth_multiplier, given), given, opened)
 
 
 @add_arg_scope
@@ -282,12 +287,7 @@ def convolution2d_in_plane(
         outputs = filtering.depthwise_conv2d(
             inputs, joining.tile(kernel, [1, 1, channels, 1]), strides, padding
         )
-        if normalizer_fn is None and biases_initializer is not None:
-            biases = scopes.get_variable(
-                "biases", [channels], dtype, biases_initializer, biases_regularizer, trainable
-            )
-            outputs = bias.bias_add(outputs, biases)
-        return _normalized(outputs, given, opened)
+        return _normalized(_biased(outputs, channels, given), given, opened)
 
 
 @add_arg_scope

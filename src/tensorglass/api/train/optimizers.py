@@ -243,10 +243,8 @@ class AdamOptimizer(FusedOptimizer):
         "_epsilon": "epsilon",
     }
     _suffix = "_t"
-    _decaying: tuple[str, ...] = (
-        "beta1",
-        "beta2",
-    )  # those whose powers are kept, to correct the averages' bias
+    # Those whose powers are kept, to correct the averages' bias.
+    _decaying: tuple[str, ...] = ("beta1", "beta2")
 
     def __init__(
         self,

@@ -1,6 +1,5 @@
 """Opening a tree's index: built on first use, refreshed when files change, and rebuilt when damaged."""
 
-import gc
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -13,6 +12,7 @@ from tensorglass.glass.source.python.catalog import Catalog, call_graph
 from tensorglass.glass.source.python.names import Names, Target
 from tensorglass.glass.source.python.reach import CallGraph
 from tensorglass.glass.source.tree import Tree
+from tensorglass.runtime import collector
 
 Result = TypeVar("Result")
 
@@ -69,11 +69,8 @@ def _build(tree: Tree, file: Path, previous: store.Records | None) -> dict[str, 
     from tensorglass.glass.source.indexer import build_records
 
     _tell(f"{'Refreshing the index of' if previous else 'Indexing'} {tree.folder}")
-    gc.disable()  # millions of syntax nodes would set off collections that find nothing
-    try:
+    with collector.paused():  # millions of syntax nodes would set off collections that find nothing
         records = build_records(tree, previous, _track)
-    finally:
-        gc.enable()
     records["indexer"] = _indexer_stamp()
     for path, reason in records["skipped"].items():
         _tell(f"Skipped {tree.shown(path)}: {reason}")

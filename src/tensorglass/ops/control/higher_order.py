@@ -45,9 +45,8 @@ class _Rows:
     def loop(self, cond: Callable[..., Any], body: Callable[..., Any], state: Any, *options: Any) -> Any:
         """The last of the loop's variables, after at most one iteration for each row."""
         parallel, back_prop, swap = options
-        return while_loop(cond, body, state, None, parallel, back_prop, swap, maximum_iterations=self.count)[
-            -1
-        ]
+        final = while_loop(cond, body, state, None, parallel, back_prop, swap, maximum_iterations=self.count)
+        return final[-1]
 
     def stacked(self, structure: Any, arrays: list[TensorArray]) -> Any:
         results = [array.stack() for array in arrays]
