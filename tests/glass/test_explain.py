@@ -94,6 +94,11 @@ def test_an_unmodified_program_and_its_saved_graph_are_explained_and_profiled(cl
     assert (unknown.returncode, "nearest names are: y" in unknown.stderr) == (1, True)
 
 
+def test_an_interactive_session_is_explained_too(cli):
+    program = PROGRAM.replace("with tf.Session() as session:", "if session := tf.InteractiveSession():")
+    assert "It ran 5 times" in cli("run", "--explain", "program.py", files={"program.py": program}).stderr
+
+
 def explanation_with_markup():
     x = tf.placeholder(tf.float32, [2], name="x")
     with tf.name_scope("scope"):

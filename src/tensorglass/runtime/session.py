@@ -142,9 +142,6 @@ class Session(FunctionHost):
 class InteractiveSession(Session):
     """A session that is the default from the moment it is made until it is closed."""
 
-    # Functions of (session, plan) that give what is to stand in for each new plan, as a profiler does.
-    plan_wrappers: ClassVar[list[Callable[[Session, Plan], Any]]] = []
-
     def __init__(self, target: str = "", graph: Graph | None = None, config: Any = None) -> None:
         super().__init__(target, graph, config)
         if graph is not None:
