@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorglass.graph.dtypes import DType
-from tensorglass.graph.signature import Arg, flattened, grouped, keywords_for
+from tensorglass.graph.signature import Arg, flattened, keywords_for, places_of
 from tensorglass.graph.state import Cell, Context, is_on_gpu
 
 if TYPE_CHECKING:
@@ -48,25 +48,29 @@ def bind(definition: OpDef, attrs: Mapping[str, Any], context: Context) -> Bound
         return lambda *values: (kernel(*values),)
 
     forms = [arg.form for arg in outputs for _ in range(arg.count(attrs))]
+    is_flat = len(outputs) > 1 and not any(arg.is_list for arg in outputs)
 
     def general(*values: Any) -> Sequence[Any]:
-        results = flattened(outputs, kernel(*values))
+        results = kernel(*values) if is_flat else flattened(outputs, kernel(*values))
         if len(results) != len(forms):
             raise ValueError(f"the kernel gave {len(results)} outputs instead of {len(forms)}")
-        return [_output(*output, values) for output in zip(forms, results, output_dtypes)]
+        return [_output(form, x, dtype, values) for form, x, dtype in zip(forms, results, output_dtypes)]
 
     return general
 
 
 def _taking_flat_inputs(kernel: Callable[..., Any], definition: OpDef, attrs: Mapping[str, Any]) -> Any:
     """A kernel whose lists, scalars, references and handles are made from the values on a node's edges."""
-    inputs, has_lists = definition.signature.inputs, definition.signature.has_input_lists
+    inputs = definition.signature.inputs
+    places = places_of(inputs, attrs) if definition.signature.has_input_lists else None
     special = [(i, arg) for i, arg in enumerate(inputs) if arg.is_object or arg.form in ("Scalar", "Ref")]
     locking = definition.writes and attrs.get("use_locking", False)
     is_update = definition.elementwise and definition.writes
 
     def call(*values: Any) -> Any:
-        arguments = grouped(inputs, values, attrs) if has_lists else list(values)
+        arguments = list(values)
+        if places:
+            arguments = [arguments[place] for place in places]
         for i, arg in special:
             arguments[i] = _argument(arg, arguments[i])
         if is_update:

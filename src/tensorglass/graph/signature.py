@@ -100,14 +100,19 @@ class Signature:
         return [dtype for arg in self.outputs for dtype in arg.dtypes(attrs)]
 
 
-def grouped(args: Sequence[Arg], values: Sequence[Any], attrs: Mapping[str, Any]) -> list[Any]:
-    """A node's flat inputs or outputs as one item for each argument, lists as lists."""
-    groups, start = [], 0
+def places_of(args: Sequence[Arg], attrs: Mapping[str, Any]) -> list[Any]:
+    """Where each argument lies among a node's flat inputs or outputs: an index, or a slice for a list."""
+    places, start = [], 0
     for arg in args:
         count = arg.count(attrs)
-        groups.append(list(values[start : start + count]) if arg.is_list else values[start])
+        places.append(slice(start, start + count) if arg.is_list else start)
         start += count
-    return groups
+    return places
+
+
+def grouped(args: Sequence[Arg], values: Sequence[Any], attrs: Mapping[str, Any]) -> list[Any]:
+    """A node's flat inputs or outputs as one item for each argument, lists as lists."""
+    return [*map(list(values).__getitem__, places_of(args, attrs))]
 
 
 def flattened(args: Sequence[Arg], result: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -43,7 +44,12 @@ class Cell:
 
 def is_on_gpu(value: Any) -> bool:
     """Whether a value is one of CuPy's arrays."""
-    return hasattr(type(value), "__cuda_array_interface__")
+    return _is_gpu_type(type(value))  # type: ignore[arg-type]
+
+
+@functools.cache  # A failed lookup on a class takes as long as a small kernel.
+def _is_gpu_type(kind: type) -> bool:
+    return hasattr(kind, "__cuda_array_interface__")
 
 
 def aligned_copy(array: np.ndarray, alignment: int = 64) -> np.ndarray:

@@ -306,6 +306,8 @@ def Pack(values: Arrays[T, N], *, axis: int = 0) -> Array[T]:
     """Its inputs, along a new axis."""
     if axis == 0 and not values[0].dtype.hasobject:
         return np.array(values)  # several times quicker than np.stack for the scalars that make up a shape
+    if axis == 0 and len(values) == 1:
+        return values[0][None].copy()
     return np.stack(values, axis)
 
 

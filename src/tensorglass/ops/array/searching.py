@@ -76,8 +76,8 @@ def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     _, first, which, counts = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True, equal_nan=False
     )
-    order = np.argsort(first)
-    return first[order], np.argsort(order)[which], counts[order]
+    order = first.argsort()
+    return first[order], order.argsort()[which], counts[order]
 
 
 def _distinct_shapes(x: Tensor, axis: Tensor | None = None, *, op: Operation) -> list[Dims]:

@@ -57,7 +57,7 @@ class TensorList:
         return item
 
     def checked_index(self, index: Any) -> int:
-        if not 0 <= index < len(self.items):
+        if not 0 <= int(index) < len(self.items):
             raise ValueError(f"index {index} is outside a list of {len(self.items)}")
         return int(index)
 
@@ -283,9 +283,11 @@ def TensorListSetItem(
     resize_if_index_out_of_bounds: bool = False,
 ) -> Variant[TensorList]:
     """The list with one element replaced."""
-    if not resize_if_index_out_of_bounds:
-        input_handle.checked_index(index)
-    return input_handle.scattered(index[None], item[None])
+    if resize_if_index_out_of_bounds:
+        return input_handle.scattered(index[None], item[None])
+    items = list(input_handle.items)
+    items[input_handle.checked_index(index)] = input_handle.checked(item)
+    return input_handle.holding(items)
 
 
 @op(outputs="tensor")

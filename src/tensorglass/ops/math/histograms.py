@@ -45,13 +45,11 @@ def bincount(
 @op(T=_COUNTABLE, outputs="bins")
 def Bincount(arr: Array[int32], size: Scalar[int32], weights: Array[T]) -> Array[T]:
     """For each integer below `size`, the sum of its weights. Empty weights count each element as 1."""
-    require(size >= 0, f"size must not be negative, but is {size}")
-    require((arr >= 0).all(), "the values to count must not be negative")
+    values, bins = arr.ravel(), int(size)
+    require(bins >= 0, f"size must not be negative, but is {bins}")
+    require(not np.count_nonzero(values < 0), "the values to count must not be negative")
     require(weights.size in (0, arr.size), "there must be one weight for each value, or none")
-    is_counted = arr.ravel() < size
-    return np.bincount(
-        arr.ravel()[is_counted], weights.ravel()[is_counted] if weights.size else None, int(size)
-    )
+    return np.bincount(np.minimum(values, bins), weights.ravel() if weights.size else None, bins)[:bins]
 
 
 @Bincount.shape_rule

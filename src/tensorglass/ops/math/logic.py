@@ -12,6 +12,7 @@ from tensorglass.graph.registry import elementwise_op, not_differentiable
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import filling, shaping
 from tensorglass.ops.math import broadcasting
+from tensorglass.ops.strings import elements
 
 # Comparisons
 
@@ -45,13 +46,17 @@ def _equality_shape(x: Tensor, y: Tensor, *, incompatible_shape_error: bool) -> 
 @elementwise_op(outputs="z", shape=_equality_shape)
 def Equal(x: Array[T], y: Array[T], *, incompatible_shape_error: bool = True) -> Array[bool]:
     """x == y. Shapes that do not broadcast are an error or, on request, simply unequal."""
-    return (incompatible_shape_error or _can_broadcast(x.shape, y.shape)) and np.equal(x, y)
+    if not (incompatible_shape_error or _can_broadcast(x.shape, y.shape)):
+        return False
+    return ~elements.differ(x, y) if x.dtype.hasobject else np.equal(x, y)
 
 
 @elementwise_op(outputs="z", shape=_equality_shape)
 def NotEqual(x: Array[T], y: Array[T], *, incompatible_shape_error: bool = True) -> Array[bool]:
     """x != y. Shapes that do not broadcast are an error or, on request, simply unequal."""
-    return not (incompatible_shape_error or _can_broadcast(x.shape, y.shape)) or np.not_equal(x, y)
+    if not (incompatible_shape_error or _can_broadcast(x.shape, y.shape)):
+        return True
+    return elements.differ(x, y) if x.dtype.hasobject else np.not_equal(x, y)
 
 
 @elementwise_op(T=NUMBERS, outputs="z")

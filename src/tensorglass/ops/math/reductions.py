@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import typing
 
@@ -78,6 +79,7 @@ def _fold(
     return combine.reduce(x, normalized_axes(indices, x.ndim), dtype, keepdims=keep_dims, **options)
 
 
+@functools.cache
 def extreme_values(dtype: np.dtype) -> tuple[float, float]:
     """The least and the greatest value of a dtype, infinities included."""
     return (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else (-np.inf, np.inf)

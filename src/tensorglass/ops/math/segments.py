@@ -30,8 +30,8 @@ def combine_rows(combine: np.ufunc, rows: np.ndarray, ids: np.ndarray, count: in
     if (ids[1:] < ids[:-1]).any():
         order = np.argsort(ids, kind="stable")
         ids, rows = ids[order], rows[order]
-    starts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
-    lengths = np.diff(starts, append=len(ids))
+    (edges,) = np.concatenate([[True], ids[1:] != ids[:-1], [True]]).nonzero()
+    starts, lengths = edges[:-1], edges[1:] - edges[:-1]
     # reduceat is slow on wide rows. Those go a segment at a time, or one row of every segment at a time.
     if min(lengths.max(), len(starts)) * 256 > rows.size or rows[0].size < 8:
         out[ids[starts]] = combine.reduceat(rows, starts, 0, rows.dtype)

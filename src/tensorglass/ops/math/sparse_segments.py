@@ -40,7 +40,7 @@ _OPTIONS: dict[str, Any] = {"Tidx": INDEX, "Tsegmentids": INDEX, "shape": _segme
 def _picked(data: np.ndarray, indices: np.ndarray) -> np.ndarray:
     require(indices.ndim == 1 and data.ndim, "the indices must be a vector, and the data must have rows")
     gathering.check_indices(indices, len(data))
-    return data[indices]
+    return data.take(indices, 0)
 
 
 def _sums(

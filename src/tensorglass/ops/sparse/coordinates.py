@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -103,14 +104,16 @@ def values_at(wanted: np.ndarray, indices: np.ndarray, values: np.ndarray) -> np
 def of_rows(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     """The coordinates of a matrix whose rows are filled from the left, to the given lengths."""
     counts = np.asarray(lengths, np.int64)
-    rows = np.repeat(np.arange(len(counts)), counts)
-    return np.stack([rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]], axis=1)
+    firsts = np.array([np.arange(len(counts)), counts - counts.cumsum()]).T
+    indices = firsts.repeat(counts, axis=0)
+    indices[:, 1] += np.arange(len(indices))
+    return indices
 
 
 def from_rows(rows: Sequence[Sequence[Any]], dtype: Any) -> tuple[np.ndarray, np.ndarray, list[int]]:
     """The three parts of the sparse matrix that has these rows."""
     lengths = [len(row) for row in rows]
-    values = np.array([value for row in rows for value in row], dtype)
+    values = np.fromiter(itertools.chain.from_iterable(rows), dtype, sum(lengths))
     return of_rows(lengths), values, [len(rows), max(lengths, default=0)]
 
 

@@ -115,6 +115,8 @@ def SparseReshape(
     coordinates.count_and_rank(input_indices.shape, None, input_shape.shape)
     old = shaping.sizes(input_shape)
     new = _resolved(shaping.vector(new_shape, "new_shape"), math.prod(old))
+    if tuple(new) == old:  # Feature columns ask for this all the time.
+        return input_indices.copy(), new
     offsets = input_indices @ _strides(old)
     indices = offsets[:, None] // _strides(new)
     indices[:, 1:] %= np.array(new[1:], np.int64)
@@ -351,12 +353,14 @@ def SparseFillEmptyRows(
     coordinates.check(indices, values, dense_shape)
     gathering.check_indices(indices[:, 0], dense_shape[0], "the row of indices")
     is_empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
-    added = np.zeros((is_empty.sum(), indices.shape[1]), np.int64)
-    added[:, 0] = np.flatnonzero(is_empty)
+    (empty_rows,) = is_empty.nonzero()
+    added = np.zeros((len(empty_rows), indices.shape[1]), np.int64)
+    added[:, 0] = empty_rows
     all_indices = np.concatenate([indices, added])
-    all_values = np.append(values, np.full(len(added), default_value))
-    order = np.argsort(all_indices[:, 0], kind="stable")
-    return all_indices[order], all_values[order], is_empty, np.argsort(order)[: len(values)]
+    all_values = np.concatenate([values, default_value.repeat(len(added))])
+    order = all_indices[:, 0].argsort(kind="stable")
+    places = order.argsort(kind="stable")[: len(values)]  # This kind is quick on what is already in order.
+    return all_indices.take(order, 0), all_values[order], is_empty, places
 
 
 @SparseFillEmptyRows.shape_rule

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
+import struct
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -181,7 +182,7 @@ def StringSplit(
     """Strings split at any byte of `delimiter` or, if it is empty, into single bytes."""
     lines, marks = shaping.vector(input, "input"), delimiter.item()
     if not marks:
-        return coordinates.from_rows([re.findall(b"(?s).", line) for line in lines], object)
+        return coordinates.from_rows([struct.unpack(f"{len(line)}c", line) for line in lines], object)
     all_as_first = bytes.maketrans(marks, marks[:1] * len(marks))
     rows: list[list[bytes]] = [
         line.translate(all_as_first).split(marks[:1]) if line else [] for line in lines
@@ -236,7 +237,7 @@ def StringNGrams(
     def runs(sequence: list[bytes], width: int) -> list[bytes]:
         margin = width - 1 if pad_width < 0 else min(pad_width, width - 1)
         padded = [as_data(left_pad)] * margin + sequence + [as_data(right_pad)] * margin
-        return [glue.join(padded[start : start + width]) for start in range(len(padded) - width + 1)]
+        return [*map(glue.join, zip(*[padded[start:] for start in range(width)]))]
 
     rows, splits = [], shaping.vector(data_splits, "data_splits")
     require(
@@ -247,7 +248,8 @@ def StringNGrams(
         rows.append([run for width in ngram_widths for run in runs(words[start:end], width)])
         if preserve_short_sequences and start < end and not rows[-1]:
             rows[-1] = runs(words[start:end], end - start + 2 * pad_width)
-    return np.array([run for row in rows for run in row], object), np.cumsum([0, *map(len, rows)])
+    ends = [0, *itertools.accumulate(map(len, rows))]
+    return np.fromiter(itertools.chain.from_iterable(rows), object, ends[-1]), ends
 
 
 @StringNGrams.shape_rule
