@@ -22,6 +22,7 @@ ENTERING_A_STRETCH, FOLLOWING_A_RECIPE, CALLING_BACK = 10_000, 4_000, 2_000
 
 # How many passes over their arrays NumPy makes for these, where a plain op makes one.
 _PASSES_OF_AN_UPDATE, _PASSES_OF_A_WINDOW = 8, 16
+_COUNTED_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 
 
 def kernel_types(nodes: Iterable[Node]) -> set[str]:
@@ -51,15 +52,28 @@ def saved(node: Node) -> tuple[float, float]:
 
 
 class Meter:
-    """Its `instructions` do what the given ones do, and add what compiling would have saved to `lost`."""
+    """Adds up, in `lost`, what compiling some instructions would have saved each time that they ran."""
 
     @collector.paused()
     def __init__(self, instructions: Sequence[Instruction], slots: dict[Edge, int]) -> None:
-        self.lost = 0.0
-        self.instructions = [
+        self._times, self._earlier, self._latest = 0, 0.0, 0.0
+        self._plain = instructions
+        self._counting = [
             Instruction(step, self._metered(step, run, slots) if isinstance(step, Node) else run, spent)
             for step, run, spent in instructions
         ]
+
+    @property
+    def lost(self) -> float:
+        return self._earlier + self._latest
+
+    def instructions(self) -> Sequence[Instruction]:
+        """What to execute this time. Counting is slow too, so most times are taken to be like the last."""
+        self._times, self._earlier = self._times + 1, self.lost
+        if self._times > _COUNTED_EVERY and self._times % _COUNTED_EVERY:
+            return self._plain
+        self._latest = 0.0
+        return self._counting
 
     def _metered(
         self, node: Node, run: Callable[[Values], None], slots: dict[Edge, int]
@@ -70,9 +84,9 @@ class Meter:
 
         def metered(values: Values) -> None:
             run(values)
-            self.lost += per_call
+            self._latest += per_call
             for slot in sized:
                 if type(values[slot]) is np.ndarray:
-                    self.lost += per_element * values[slot].size
+                    self._latest += per_element * values[slot].size
 
         return metered

@@ -92,7 +92,7 @@ class Executor:
             return self.run(feeds, stopwatch)
         self._runs += 1
         meter = self._meter(None, self.interpreter.instructions)
-        return self.interpreter.run(feeds, stopwatch, meter.instructions)
+        return self.interpreter.run(feeds, stopwatch, meter.instructions())
 
     def _is_worth_compiling(self) -> bool:
         cost, most_runs = self._terms
@@ -126,6 +126,6 @@ class Executor:
             if (self._is_compiled or meter.lost >= cost) and self.compiler:
                 self.compiler.body_of(loop, instructions).run(values)
             else:
-                execute(meter.instructions, values)
+                execute(meter.instructions(), values)
 
         return iterate

@@ -207,9 +207,8 @@ def execute(instructions: Sequence[Instruction], values: Values, stopwatch: Stop
 def fetched(edge: Edge, value: Any) -> np.ndarray:
     """A copy for the caller, so that it never aliases a variable, a constant or another result."""
     try:
-        errors.require(
-            value is not DEAD, f"{edge} has no value, because it is on a branch that was not taken"
-        )
+        if value is DEAD:
+            raise ValueError(f"{edge} has no value, because it is on a branch that was not taken")
         return np.array(dereferenced(value), order="C")
     except Exception as failure:
         raise errors.as_op_error(failure, edge.node.source) from None
