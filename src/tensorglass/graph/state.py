@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tensorglass.graph import errors
+from tensorglass.graph import errors, pages
 from tensorglass.graph.attrs import FunctionRef
 from tensorglass.graph.dims import Dims
 
@@ -39,7 +39,7 @@ class Cell:
         if self.value is not None and (self.value.shape, self.value.dtype) == (value.shape, value.dtype):
             self.value[...] = value
         else:
-            self.value = aligned_copy(value)
+            self.value = _lasting_copy(value)
 
 
 def is_on_gpu(value: Any) -> bool:
@@ -52,15 +52,13 @@ def _is_gpu_type(kind: type) -> bool:
     return hasattr(kind, "__cuda_array_interface__")
 
 
-def aligned_copy(array: np.ndarray, alignment: int = 64) -> np.ndarray:
-    """A contiguous copy that starts on a cache line, so that no vector load straddles two."""
+def _lasting_copy(array: np.ndarray) -> np.ndarray:
+    """A contiguous copy, in memory that suits machine code."""
     if is_on_gpu(array):
         return array.copy()
-    if array.dtype.hasobject or array.nbytes < 4 * alignment:
+    if array.dtype.hasobject or array.nbytes < 4 * pages.CACHE_LINE:
         return np.array(array, order="C")
-    memory = np.empty(array.nbytes + alignment, np.uint8)
-    offset = -memory.__array_interface__["data"][0] % alignment
-    copy = np.ndarray(array.shape, array.dtype, memory, offset)
+    copy = pages.lasting_empty(array.shape, array.dtype)
     copy[...] = array
     return copy
 

@@ -10,11 +10,12 @@ from typing import cast
 
 import numpy as np
 
+from tensorglass.graph.pages import address_of, aligned_empty, lasting_empty
 from tensorglass.jit import branches, memory, pool, tape
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Call, Callback, Fork
 from tensorglass.jit.tape import Tape
-from tensorglass.jit.views import Storage, View, address_of, aligned_empty
+from tensorglass.jit.views import Storage, View
 
 # A tape ends after about this many operations, so that Python gets to see Ctrl-C and timeouts.
 _WORK_PER_TAPE = 4 * 10**9
@@ -186,7 +187,7 @@ class Compiled:
         self._is_single = isinstance(results, View)
         self._outputs: Sequence[View] = [results] if isinstance(results, View) else results
         self.frame = Frame(Executable(program, self._outputs))
-        self.frame.use_arena(aligned_empty(self.frame.executable.arena_size))
+        self.frame.use_arena(lasting_empty(self.frame.executable.arena_size))
 
     def __call__(self, *arrays: np.ndarray) -> np.ndarray | list[np.ndarray]:
         for view, array in zip(self._inputs, arrays, strict=True):

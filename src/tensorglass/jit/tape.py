@@ -12,12 +12,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tensorglass.graph.pages import address_of
 from tensorglass.jit import host, machine, pool
 from tensorglass.jit.builder import Builder
 from tensorglass.jit.kernel import REAL, Kernel, KernelBuilder, kernel
 from tensorglass.jit.steps import Call, Fork
 from tensorglass.jit.values import INT64, Pointer
-from tensorglass.jit.views import Storage, View, address_of
+from tensorglass.jit.views import Storage, View
 
 Places = dict[Storage, tuple[int, int]]  # The slot, and the offset in bytes, of each storage.
 

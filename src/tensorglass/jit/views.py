@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import math
 from collections.abc import Hashable, Sequence
@@ -13,7 +12,6 @@ import numpy as np
 Shape = tuple[int, ...]
 
 _BYTE = np.dtype(np.uint8)
-_word_at = ctypes.c_int64.from_address
 
 
 class Storage:
@@ -180,15 +178,3 @@ class View(NamedTuple):
 def whole(storage: Storage, shape: Sequence[int]) -> View:
     """All of a storage, in row-major order."""
     return View(storage, tuple(shape), dense_strides(tuple(shape)))
-
-
-def address_of(array: np.ndarray) -> int:
-    """What `array.ctypes.data` gives, in a tenth of the time: the first field of NumPy's `PyArrayObject`."""
-    return _word_at(id(array) + object.__basicsize__).value
-
-
-def aligned_empty(shape: int | Shape, dtype: np.dtype = _BYTE) -> np.ndarray:
-    """An uninitialised array that starts on a cache line."""
-    count = shape if isinstance(shape, int) else math.prod(shape)
-    raw = np.empty(count * dtype.itemsize + 64, _BYTE)
-    return np.ndarray(shape, dtype, raw, -address_of(raw) % 64)

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensorglass.graph.pages import CACHE_LINE
 from tensorglass.jit.builder import Builder
 from tensorglass.jit.host import Host
 from tensorglass.jit.tuned.walks import even_part, parts
-from tensorglass.jit.values import INT64, Pointer, Value
+from tensorglass.jit.values import INT64, Pointer, Value, Variable
 
 # Rows and vectors, best first, by the number of vector registers. Each row also needs one of the general
 # registers for its address, which is why no tile is taller than 8. Every shape used is a kernel to compile.
@@ -25,11 +26,10 @@ _SHAPES = {
     16: [(6, 2), (4, 3), (5, 2), (8, 1), (2, 4), (1, 4)],
 }
 MOST_ROWS = 8
+STEPS_AHEAD = 8  # How early to ask for the left matrix, where each step reads a new cache line of it.
 _LATENCY = 4
-_STEPS_AHEAD = 8
 _WORTH_ANOTHER_SHAPE = 1.06
 NEGLIGIBLE_CYCLES = 600  # In each call. Saving fewer does not pay for compiling another kernel.
-CACHE_LINE = 64
 
 
 class Tile(NamedTuple):
@@ -51,6 +51,8 @@ class Run(NamedTuple):
     right: Pointer
     right_step: Value
     length: Value
+    early_offset: Value  # From the tile's last row to what the first step asks for early,
+    early_step: Value  # and from there to what the next does.
 
 
 @functools.lru_cache(maxsize=1024)
@@ -105,8 +107,8 @@ def outer_products(
 ) -> list[tuple[int, int, Value]]:
     """Some rows of the left matrix times a panel of the right, as (row, first column, vector).
 
-    At each step it also asks for one cache line, from `ahead` on, so that memory is busy while the core is.
-    And it asks for the left matrix a few steps early, which matters if each step reads a new line of that.
+    So that memory is busy while the core is, each step also asks for two cache lines ahead of their use:
+    one from `ahead` on, and one of the left matrix.
     """
     lanes = k.host.lanes(ahead.dtype)
     masks = masks or [None] * (tile.columns // lanes)
@@ -114,7 +116,8 @@ def outer_products(
     fetched = k.variable(ahead.address())
     for run in runs:
         left_offset, right_offset = k.variable(run.left_offset), k.variable(0)
-        upcoming = rows[-1] + _STEPS_AHEAD * run.left_step
+        early = k.variable((rows[-1] + run.early_offset).address())
+        early_bytes = run.early_step * ahead.dtype.itemsize
         for _ in k.range(run.length):
             offset, right = _hidden(k, left_offset.value), run.right + right_offset.value
             across = [right.load(i * lanes, lanes, mask) for i, mask in enumerate(masks)]
@@ -122,10 +125,8 @@ def outer_products(
                 factor = row[offset].splat(lanes)
                 for vector, total in zip(across, row_totals):
                     total.value = k.fma(factor, vector, total.value)
-            line = _hidden(k, fetched.value)
-            k.pointer_at(line, ahead.dtype).prefetch()
-            upcoming.prefetch(offset)
-            fetched.value = line + CACHE_LINE
+            _fetch(k, fetched, CACHE_LINE)
+            _fetch(k, early, early_bytes)
             left_offset.value = offset + run.left_step
             right_offset.value += run.right_step
     return [(i, j * lanes, total.value) for i, row in enumerate(totals) for j, total in enumerate(row)]
@@ -148,6 +149,13 @@ def dot_products(
                 for vector, total in zip(down, row_totals):
                     total.value = k.fma(factors, vector, total.value)
     return _sums_of_lanes([total.value for row in totals for total in row])
+
+
+def _fetch(k: Builder, address: Variable, step: Value | int) -> None:
+    """Asks for the cache line at an address, and moves the address on."""
+    line = _hidden(k, address.value)
+    k.pointer_at(line, INT64).prefetch()
+    address.value = line + step
 
 
 def _hidden(k: Builder, offset: Value) -> Value:

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensorglass.graph.pages import lasting_empty
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.microkernel import Tile
 from tensorglass.jit.tuned.walks import parts
-from tensorglass.jit.views import View, aligned_empty
+from tensorglass.jit.views import View
 
 _READS_WORTH_A_COPY = 12
 _FITS_FIRST_CACHE = 32 << 10
@@ -65,9 +66,9 @@ def pack(program: Program, right: View, tile: Tile) -> View:
     whole, rest = divmod(right.shape[-1], tile.columns)
     is_constant = right.storage.constant is not None
     if is_constant:
-        memory = aligned_empty(source.size * right.dtype.itemsize)
+        memory = lasting_empty(source.shape, right.dtype)
         memory.fill(0)
-        packed = program.constant(memory.view(right.dtype).reshape(source.shape))
+        packed = program.constant(memory)
     else:
         packed = program.empty(source.shape, right.dtype)
     for start, stop, width in (0, whole, tile.columns), (whole, whole + 1, rest):

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import microkernel
 from tensorglass.jit.tuned.microkernel import Tile
 from tensorglass.jit.tuned.packing import Panels, as_panels
-from tensorglass.jit.tuned.product_kernel import MAX_TILES, Sizes, Variant, product
+from tensorglass.jit.tuned.product_kernel import MAX_TILES, RUN_WORDS, Sizes, Variant, product
 from tensorglass.jit.tuned.walks import even_part, offsets, parts, walk
 from tensorglass.jit.views import Shape, View, dense_strides
 
 _BLOCK_BYTES = 256 << 10  # Of the right matrix. The next block is fetched beside it.
 _MAX_DEPTH = 1024
 _MAX_STRIDED_DEPTH = 256  # Where each step reads a new cache line of one matrix.
+_LONG_ROW = 384
 _STREAMS = 16  # How many rows of a matrix the processor can fetch ahead along, by itself.
 _WIDE_ROW_BYTES = 2048
 _ITEMS_PER_THREAD = 8
@@ -59,17 +61,42 @@ def _depth_limit(right: Panels, rows: int) -> int:
     return _STREAMS if rows <= right.tile.rows else _MAX_STRIDED_DEPTH
 
 
+class _Depth(NamedTuple):
+    """How the microkernel goes along the depth."""
+
+    runs: np.ndarray  # Their table.
+    left_step: int
+    early_step: int
+    block_runs: int
+
+
 @functools.lru_cache(maxsize=256)
-def _depth_runs(shape: Shape, strides: Shape, right_step: int, limit: int) -> tuple[np.ndarray, int, int]:
-    """A row of (left offset, right offset, length) for each run, the step in the left, and a block's runs."""
+def _plan_depth(
+    shape: Shape, strides: Shape, right_step: int, limit: int, height: int, row_step: int
+) -> _Depth:
+    """Cuts the depth into runs, and chooses what a tile of `height` rows fetches early along each.
+
+    Rows that lie end to end, or overlap, are one stream, and a tile fetches the next tile's part of it. Long
+    rows that lie apart are cut into a run for each row to fetch. Otherwise a tile fetches for itself.
+    """
     starts, length, (step, _) = walk(shape, strides, tuple(right_step * x for x in dense_strides(shape)))
     limit = limit if step == 1 else min(limit, _MAX_STRIDED_DEPTH)
     piece = even_part(length, limit)
     cuts = np.arange(0, length, piece)
-    table = np.empty((len(starts), len(cuts), 3), np.int64)
-    table[..., :2] = starts[:, None] + np.outer(cuts, (step, right_step))
-    table[..., 2] = np.minimum(piece, length - cuts)
-    return table.reshape(-1, 3), step, even_part(len(starts) * len(cuts), limit // piece)
+    block_runs = even_part(len(starts) * len(cuts), limit // piece)
+    if step == 1 and 0 < row_step <= piece:
+        early, early_step = cuts + piece, parts(height * row_step, piece)
+    elif step == 1 and piece >= _LONG_ROW:
+        early, early_step = np.add.outer(cuts, np.arange(1, height + 1) * row_step).ravel(), height
+        cuts = np.add.outer(cuts, np.arange(height) * piece // height).ravel().clip(max=length)
+        block_runs *= height
+    else:
+        early, early_step = (cuts + microkernel.STEPS_AHEAD) * step, step
+    left, right = starts[:, :1], starts[:, 1:]
+    runs = np.empty((len(starts), len(cuts), RUN_WORDS), np.int64)
+    runs[..., 0], runs[..., 1] = left + cuts * step, right + cuts * right_step
+    runs[..., 2], runs[..., 3] = np.diff(cuts, append=length), left + early
+    return _Depth(runs.reshape(-1, RUN_WORDS), step, early_step, block_runs)
 
 
 def _blocks(program: Program, right: Panels, matrices: int, rows: int, depth: int) -> tuple[int, int]:
@@ -93,12 +120,14 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
     matrices = offsets(out.shape[:batch], left.strides[:batch], panels.strides[:batch])
     rows = walk(out.shape[batch:inner], left.strides[batch:inner])
     limit = _depth_limit(right, rows.size)
-    runs, left_step, block_runs = _depth_runs(left.shape[inner:], left.strides[inner:], down, limit)
-    block_depth = block_runs * int(runs[0, 2])
+    runs, left_step, early_step, block_runs = _plan_depth(
+        left.shape[inner:], left.strides[inner:], down, limit, 1 if tile.dots else tile.rows, rows.steps[0]
+    )
+    block_depth = int(runs[:block_runs, 2].sum())
     block_rows, block_columns = _blocks(program, right, len(matrices), rows.size, block_depth)
     sizes = Sizes(
-        rows.size, columns, rows.length, rows.steps[0], left_step, across if tile.dots else down, panel_step,
-        len(runs), block_runs, block_depth, block_rows, block_columns,
+        rows.size, columns, rows.length, rows.steps[0], left_step, across if tile.dots else down, early_step,
+        panel_step, len(runs), block_runs, block_depth, block_rows, block_columns,
         parts(rows.size, block_rows), parts(columns, block_columns),
     )  # fmt: skip
     work = out.size * (panels.shape[-2] + 8) // 2

@@ -24,6 +24,7 @@ from tensorglass.jit.tuned.walks import Number
 from tensorglass.jit.values import INT64, Pointer, Value
 
 MAX_TILES = 32  # In a block of rows.
+RUN_WORDS = 4  # A row of the table of runs is a `Run`'s left offset, right offset, length and early offset.
 
 
 class Sizes(NamedTuple, Generic[Number]):
@@ -35,6 +36,7 @@ class Sizes(NamedTuple, Generic[Number]):
     row_step: Number  # and by how much.
     left_step: Number  # Along the depth.
     right_step: Number  # Along the depth, or from one column to the next for dot products.
+    early_step: Number  # See `Run`.
     panel_step: Number
     runs: Number  # Of the depth.
     block_runs: Number
@@ -103,7 +105,7 @@ class _Writer:
         if not self.variant.is_deep:
             return next_columns
         return k.select(
-            next_run < n.runs, self.run_starts[3 * k.minimum(next_run, n.runs - 1) + 1], next_columns
+            next_run < n.runs, self.run_starts[RUN_WORDS * k.minimum(next_run, n.runs - 1) + 1], next_columns
         )
 
     def _masks(self, column: Value) -> list[Value | None]:
@@ -118,8 +120,8 @@ class _Writer:
     def _runs(self, first: Value, panel: Pointer) -> Iterator[Run]:
         n = self.n
         for run in self.k.range(first, self.k.minimum(first + n.block_runs, n.runs)):
-            entry = self.run_starts + 3 * run
-            yield Run(entry[0], n.left_step, panel + entry[1], n.right_step, entry[2])
+            entry = self.run_starts + RUN_WORDS * run
+            yield Run(entry[0], n.left_step, panel + entry[1], n.right_step, entry[2], entry[3], n.early_step)
 
     def _sum_tile(
         self,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensorglass.graph.pages import lasting_empty
 from tensorglass.jit.epilogue import Epilogue
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import cook_toom, microkernel, packing, stages
@@ -29,7 +30,7 @@ from tensorglass.jit.tuned.winograd_stages import (
     winograd_sums,
     winograd_to_points,
 )
-from tensorglass.jit.views import View, aligned_empty
+from tensorglass.jit.views import View
 
 _GROUP_BYTES = 512 << 10
 _MIN_GROUP = 24  # Squares. With fewer, the weights could not be fetched as fast as they are used.
@@ -137,8 +138,7 @@ def _weights(program: Program, filter: View, scheme: Scheme, tile: Tile) -> View
     matrix, shape = scheme.tap_matrix(filter.dtype), (panels.shape[0], scheme.points, panels.shape[2])
     if (known := panels.constant) is None:
         return multiply(program, program.constant(matrix).broadcast_to((shape[0], *matrix.shape)), panels)
-    memory = aligned_empty(math.prod(shape) * known.itemsize).view(known.dtype)
-    return program.constant(np.matmul(matrix, known, out=memory.reshape(shape)))
+    return program.constant(np.matmul(matrix, known, out=lasting_empty(shape, known.dtype)))
 
 
 def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], scheme: Scheme) -> View:

@@ -107,7 +107,9 @@ def winograd_products(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
         right = weights + (turn.panel * points + point) * block
         for square in k.range(0, turn.count, tile.rows):
             rows = [inputs.row(point, 0) + i * inputs.square_pitch for i in range(tile.rows)]
-            run = Run(square * inputs.square_pitch, k.constant(1), right, k.constant(tile.columns), channels)
+            start = square * inputs.square_pitch
+            next_rows = start + inputs.square_pitch, k.constant(tile.rows)
+            run = Run(start, k.constant(1), right, k.constant(tile.columns), channels, *next_rows)
             ahead = right + microkernel.share_to_fetch(k, tile, dtype, square, block, channels)
             for i, column, total in microkernel.outer_products(k, tile, rows, [run], None, ahead):
                 outputs.row(point, square + i).store(column, total)
@@ -149,7 +151,8 @@ def winograd_sums(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
     for point in k.range(points):
         for channel in k.range(0, channels, tile.rows):
             rows = [inputs.row(point, 0) + i for i in range(tile.rows)]
-            run = Run(channel, inputs.square_pitch, grads.row(point, 0), grads.square_pitch, turn.count)
+            step, early = inputs.square_pitch, channel + microkernel.STEPS_AHEAD * inputs.square_pitch
+            run = Run(channel, step, grads.row(point, 0), grads.square_pitch, turn.count, early, step)
             target = out + (turn.item * size + (point * channels + channel) * tile.columns)
             for i, column, total in microkernel.outer_products(k, tile, rows, [run], None, target):
                 row = target + i * tile.columns

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tensorglass.graph.pages import address_of
 from tensorglass.graph.state import Cell
-from tensorglass.jit.views import View, address_of
+from tensorglass.jit.views import View
 from tensorglass.runtime import costs
 from tensorglass.runtime.compiled import lower, questions
 from tensorglass.runtime.compiled.questions import Recipe

@@ -11,10 +11,11 @@ import numpy as np
 
 from tensorglass.graph import errors
 from tensorglass.graph.binding import boxed
+from tensorglass.graph.pages import HUGE_PAGE, aligned_empty, lasting_empty
 from tensorglass.graph.state import Cell, Host, check_interrupts
 from tensorglass.jit.executable import Executable, Frame, KernelFailure
 from tensorglass.jit.steps import Call, Callback
-from tensorglass.jit.views import Storage, View, aligned_empty
+from tensorglass.jit.views import Storage, View
 from tensorglass.runtime.compiled.trace import Opaque, Trace, cell_in
 from tensorglass.runtime.interpreter import Values, kernel_of
 
@@ -161,7 +162,8 @@ class Stretch:
             if (arena := self._arenas.pop()).size >= self.executable.arena_size:
                 return arena
             del arena
-        return aligned_empty(self.executable.arena_size)
+        size = self.executable.arena_size
+        return lasting_empty(size if size < HUGE_PAGE // 4 else size + -size % HUGE_PAGE)
 
     def _play(self, frame: Frame, watch: Watch | None) -> None:
         try:

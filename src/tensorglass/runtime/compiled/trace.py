@@ -16,10 +16,11 @@ import numpy as np
 
 from tensorglass.expr.formula import DTYPES
 from tensorglass.graph.binding import boxed
+from tensorglass.graph.pages import address_of
 from tensorglass.graph.state import Cell, Host
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Step
-from tensorglass.jit.views import Storage, View, address_of
+from tensorglass.jit.views import Storage, View
 from tensorglass.runtime.compiled import questions
 from tensorglass.runtime.compiled.questions import Literal, Recipe
 from tensorglass.runtime.interpreter import Values
