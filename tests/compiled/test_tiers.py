@@ -48,7 +48,16 @@ def test_shapes_that_never_repeat_are_not_compiled(jit):
     y, session = tf.reduce_sum(x * x), tf.Session()
     for size in range(1, 100):
         assert session.run(y, {x: np.ones(size)}) == size
-    assert variants(session, y, [x]) == 1
+    assert variants(session, y, [x]) == 0
+
+
+def test_among_changing_shapes_one_that_keeps_coming_is_compiled(jit):
+    jit("auto")
+    x = tf.placeholder(tf.float32, [None])
+    y, session = tf.reduce_sum(x * x), tf.Session()
+    for size in [*range(1, 10), *[7] * 110]:
+        assert session.run(y, {x: np.ones(size)}) == size
+    assert (variants(session, y, [x]), kinds(session, y, [x])) == (1, ["fused"])
 
 
 def test_the_number_of_variants_is_bounded(monkeypatch):
@@ -60,10 +69,14 @@ def test_the_number_of_variants_is_bounded(monkeypatch):
     assert variants(session, y, [x]) == 5
 
 
-def test_updates_stay_compiled_while_the_batch_size_changes(jit):
+@pytest.mark.parametrize("waits_for_an_average", [False, True])
+def test_updates_stay_compiled_while_the_batch_size_changes(jit, waits_for_an_average):
     jit("auto")
     x, weights = tf.placeholder(tf.float32, [None, 4]), tf.Variable(np.zeros(4, np.float32))
-    step, session = tf.train.AdamOptimizer().minimize(tf.reduce_sum(tf.tanh(x * weights))), tf.Session()
+    loss = tf.reduce_sum(tf.tanh(x * weights))
+    average = tf.assign_add(tf.Variable(0.0, trainable=False), tf.reduce_mean(x))
+    with tf.control_dependencies([average] * waits_for_an_average):
+        step, session = tf.train.AdamOptimizer().minimize(loss), tf.Session()
     session.run(tf.global_variables_initializer())
     for size in range(1, 110):
         session.run(step, {x: np.ones((size, 4))})

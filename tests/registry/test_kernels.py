@@ -6,6 +6,7 @@ from registry import samples
 
 import tensorglass as tf
 from tensorglass.graph import dims, errors
+from tensorglass.ops.math import reductions
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -138,3 +139,13 @@ def test_a_faulty_input_is_computed_with_or_refused(fault):
             outputs_unless_refused(samples.Sample(sample.definition, sample.attrs, inputs))
 
     each_sample(check)
+
+
+@pytest.mark.parametrize("keep_dims", [False, True])
+@pytest.mark.parametrize("axes", [(), (0,), (1,), (2,), (0, 1), (0, 2), (1, 2), (0, 1, 2)])
+def test_many_short_rows_are_summed_like_any_others(axes, keep_dims):
+    x = np.random.default_rng(0).random((30, 41, 17), np.float32)
+    for view in x, x[::-1].transpose(1, 0, 2):
+        sums = reductions.total(view, axes, keep_dims)
+        assert sums.dtype == np.float32 and not np.shares_memory(sums, x)
+        np.testing.assert_allclose(sums, view.sum(axes, np.float64, keepdims=keep_dims), 1e-5)

@@ -6,7 +6,9 @@ that this will pay. The choice depends on counts and sizes (`costs.py`), never o
 
 from __future__ import annotations
 
+import collections
 import functools
+import math
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -55,6 +57,7 @@ class Executor:
         self.interpreter = Interpreter(self.subgraph, self.steps, host, self._loop_body)
         self._runs, self._is_compiled = 0, False
         self._meters: dict[Loop | None, costs.Meter] = {}
+        self._runs_by_shapes: collections.Counter[tuple] = collections.Counter()  # Of the feeds.
         # Takes the feeds and perhaps a stopwatch, and gives the fetched values, each in memory of its own.
         self.run: Callable[..., list[np.ndarray]] = self._run_and_count
 
@@ -87,7 +90,11 @@ class Executor:
         self._meters.pop(None, None)
 
     def _run_and_count(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
+        shapes = tuple([feed.shape for feed in feeds])
+        self._runs_by_shapes[shapes] += 1
         if self.mode != "auto" or (self._runs and self._is_worth_compiling()):
+            if 2 * self._runs_by_shapes[shapes] <= self._runs and self.compiler:
+                self.compiler.expect_changing_shapes(feeds, self._patience())
             self.compile_now()
             return self.run(feeds, stopwatch)
         self._runs += 1
@@ -98,6 +105,12 @@ class Executor:
         cost, most_runs = self._terms
         lost = sum(meter.lost for meter in list(self._meters.values()))
         return self._runs >= most_runs or lost >= cost * _SHARE_LOST_FIRST
+
+    def _patience(self) -> int:
+        """How often one set of shapes must come to earn a tape by itself. Loops are compiled without one."""
+        cost, _ = self._terms
+        lost_per_run = self._meter(None, self.interpreter.instructions).lost / self._runs
+        return min(math.ceil(cost * _SHARE_LOST_FIRST / max(lost_per_run, 1)), _MOST_RUNS_INTERPRETED)
 
     @functools.cached_property
     def _terms(self) -> tuple[int, int]:

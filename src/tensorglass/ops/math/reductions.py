@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import typing
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops import core
 from tensorglass.ops.array import filling, gathering, joining, searching, shaping
 from tensorglass.ops.math import arithmetic, broadcasting, casts, logic, scans, transcendental
+
+_MANY_ELEMENTS, _SHORT_ROW = 16384, 256
 
 # What all reductions share
 
@@ -74,9 +77,28 @@ _REDUCTION: dict[str, typing.Any] = {
 def _fold(
     combine: typing.Any, x: np.ndarray, indices: np.ndarray, keep_dims: bool, **options: float
 ) -> typing.Any:
-    """Reduce with a ufunc. 16-bit floats are accumulated in float32."""
-    dtype = np.float32 if x.itemsize == 2 and x.dtype.kind not in "iu" else x.dtype
-    return combine.reduce(x, normalized_axes(indices, x.ndim), dtype, keepdims=keep_dims, **options)
+    """Reduce with a ufunc."""
+    return combine.reduce(x, normalized_axes(indices, x.ndim), _accumulator(x), keepdims=keep_dims, **options)
+
+
+def _accumulator(x: np.ndarray) -> typing.Any:
+    """16-bit floats are accumulated in float32."""
+    return np.float32 if x.itemsize == 2 and x.dtype.kind not in "iu" else x.dtype
+
+
+def total(x: np.ndarray, axes: Sequence[int], keep_dims: bool = False) -> typing.Any:
+    """For kernels: the sum along distinct axes, counted from the front.
+
+    `np.sum` is slow to start each row, so many short rows go to `einsum`. That would add up one long run
+    less accurately, and so is not given the last two axes together.
+    """
+    if not axes:  # As in most gradients of a broadcast.
+        return x.copy()
+    has_short_rows = type(x) is np.ndarray and x.size >= _MANY_ELEMENTS and x.shape[-1] <= _SHORT_ROW
+    if has_short_rows and x.dtype.char in "fd" and not {x.ndim - 2, x.ndim - 1} <= set(axes):
+        sums = np.einsum(x, range(x.ndim), [axis for axis in range(x.ndim) if axis not in axes])
+        return np.expand_dims(sums, tuple(axes)) if keep_dims else sums
+    return np.add.reduce(x, tuple(axes), _accumulator(x), keepdims=keep_dims)
 
 
 @functools.cache
@@ -117,7 +139,7 @@ def reduce_sum(
 @op(T=NUMBERS, **_REDUCTION)
 def Sum(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The sum along the given axes."""
-    return _fold(np.add, input, reduction_indices, keep_dims)
+    return total(input, normalized_axes(reduction_indices, input.ndim), keep_dims)
 
 
 @Sum.gradient
@@ -169,11 +191,12 @@ def reduce_mean(
 @op(T=NUMBERS, **_REDUCTION)
 def Mean(input: Array[T], reduction_indices: Array[Tidx], *, keep_dims: bool = False) -> Array[T]:
     """The mean along the given axes. That of integers is rounded towards zero."""
-    count = math.prod([input.shape[axis] for axis in normalized_axes(reduction_indices, input.ndim)])
+    axes = normalized_axes(reduction_indices, input.ndim)
+    count = math.prod([input.shape[axis] for axis in axes])
     if input.dtype.kind in "iu":
-        total = _fold(np.add, input.astype(input.dtype.kind + "8"), reduction_indices, keep_dims)
-        return np.sign(total) * (np.abs(total) // max(count, 1))
-    return _fold(np.add, input, reduction_indices, keep_dims) / count
+        sums = total(input.astype(input.dtype.kind + "8"), axes, keep_dims)
+        return np.sign(sums) * (np.abs(sums) // max(count, 1))
+    return total(input, axes, keep_dims) / count
 
 
 @Mean.gradient

@@ -14,10 +14,9 @@ from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import filling, joining, shaping
-from tensorglass.ops.math import matmul
+from tensorglass.ops.math import matmul, reductions
 from tensorglass.ops.nn import activations
 from tensorglass.ops.nn.arguments import is_channels_first
-from tensorglass.ops.nn.precision import widened
 
 
 def channel_axis(rank: int, data_format: str) -> int:
@@ -74,7 +73,7 @@ def BiasAddGrad(out_backprop: Array[T], *, data_format: Literal["NHWC", "NCHW"] 
     """The sum over all axes but the channels."""
     dims.at_least(out_backprop.shape, 2)
     channels = channel_axis(out_backprop.ndim, data_format)
-    return widened(out_backprop).sum(tuple(axis for axis in range(out_backprop.ndim) if axis != channels))
+    return reductions.total(out_backprop, [axis for axis in range(out_backprop.ndim) if axis != channels])
 
 
 @BiasAddGrad.shape_rule

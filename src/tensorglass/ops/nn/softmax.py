@@ -74,7 +74,8 @@ def _shifted(logits: np.ndarray) -> np.ndarray:
 def Softmax(logits: Array[T]) -> Array[T]:
     """exp(logits), scaled to sum to 1 along the last axis."""
     weights = np.exp(_shifted(logits))
-    return weights / weights.sum(-1, keepdims=True)
+    weights /= reductions.total(weights, [logits.ndim - 1], keep_dims=True)
+    return weights
 
 
 @Softmax.gradient

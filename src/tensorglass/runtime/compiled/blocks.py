@@ -128,10 +128,13 @@ class Block:
 
     @functools.cached_property
     def _first_update(self) -> int:
-        """Where the updates of variables start. The schedule puts them as late as it can."""
+        """Where the final updates of variables start. The schedule puts them as late as it can.
+
+        An update that work of a changing shape waits for, such as a batch norm's average, is not among them.
+        """
         first = 0
         for position, (step, _, _) in reversed(list(enumerate(self.instructions))):
-            if isinstance(step, Loop):
+            if isinstance(step, Loop) or (first and not step.definition.writes and _may_change_shape(step)):
                 break
             first = position if step.definition.writes else first
         return first
@@ -207,6 +210,10 @@ class Body(Block):
                 return None
             self.repeaters.add(Probe.of(trace), values, variant)
             return variant
+
+
+def _may_change_shape(node: Node) -> bool:
+    return any(edge.dims and None in edge.dims for edge in node.inputs)
 
 
 def _report(stopwatch: Stopwatch, _: object, step: Call | Callback, began: float, ended: float) -> None:

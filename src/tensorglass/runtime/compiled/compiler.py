@@ -13,7 +13,7 @@ from tensorglass.jit.views import View
 from tensorglass.runtime.compiled import listing
 from tensorglass.runtime.compiled.blocks import Block, Body
 from tensorglass.runtime.compiled.checking import Recorder
-from tensorglass.runtime.compiled.sites import Site, Variant
+from tensorglass.runtime.compiled.sites import Probe, Site, Variant
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Trace
 from tensorglass.runtime.compiled.tracing import Tracer
@@ -57,6 +57,11 @@ class Compiler:
         trace.real_containers, trace.recipe_book = self._real_containers, site.recipe_book
         trace.lasting_views = self._constant_views
         return trace
+
+    def expect_changing_shapes(self, feeds: list[np.ndarray], patience: int) -> None:
+        """Puts off the first tape for the whole plan until the feeds have had one shape `patience` times."""
+        interpreted = Variant(len(self.top.instructions), None, patience=patience)
+        self.top.sites.setdefault(0, Site.waiting(Probe(tuple(range(len(feeds)))), feeds, interpreted))
 
     def body_of(self, loop: Loop, instructions: list[Instruction]) -> Body:
         """The body of a loop that was not unrolled."""

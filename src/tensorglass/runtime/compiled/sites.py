@@ -28,9 +28,9 @@ class Probe(NamedTuple):
     """What a trace looked at. A run that looks the same there would be traced in the same way."""
 
     slots: tuple[int, ...]
-    cells: tuple[Cell, ...]
-    arrays: frozenset[int]  # The identities of those variables' arrays, and of the memory that they lie in.
-    owners: frozenset[int]
+    cells: tuple[Cell, ...] = ()
+    arrays: frozenset[int] = frozenset()  # The identities of those variables' arrays,
+    owners: frozenset[int] = frozenset()  # and of the memory that they lie in.
 
     @staticmethod
     def of(trace: Trace) -> Probe:
@@ -90,6 +90,13 @@ class Site:
         self._misses: dict[Hashable, float] = {}
         self._compiled = 0
         self._latest_elements = 1
+
+    @staticmethod
+    def waiting(probe: Probe, values: Values, meanwhile: Variant) -> Site:
+        """A site that does not compile for the first run that reaches it, but counts that as a miss too."""
+        site = Site()
+        site._tables, site.latest, site._latest_elements = [(probe, {})], meanwhile, probe.elements(values)
+        return site
 
     def find(self, values: Values) -> Variant | None:
         """The variant for this run, if there is one."""
