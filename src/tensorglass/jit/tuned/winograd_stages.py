@@ -13,6 +13,8 @@ from tensorglass.jit.tuned.microkernel import Run, Tile
 from tensorglass.jit.tuned.walks import Number
 from tensorglass.jit.values import INT64, Pointer, Value
 
+_MOST_NEW_ROWS = 4  # Of a square. It shares the others with the square above.
+
 
 class Turns(NamedTuple, Generic[Number]):
     """How the work is cut up. An item is one panel, and some groups that follow each other."""
@@ -71,6 +73,11 @@ def _corners(k: KernelBuilder, grid: Grid[Value], turn: _Turn) -> Iterator[tuple
                 y.value, image.value = 0, image.value + 1
 
 
+def _to_square_below(grid: Grid[Value]) -> Value:
+    """How far ahead the transforms ask for pixels. The processor cannot foresee a walk square by square."""
+    return grid.step_down * grid.width * grid.channels
+
+
 @kernel
 def winograd_to_points(k: KernelBuilder, dtype: np.dtype, down: Matrix, across: Matrix) -> None:
     """Transforms up to `limit` channels, from `panel * step` on. A pixel outside the image reads `zeros`."""
@@ -79,7 +86,7 @@ def winograd_to_points(k: KernelBuilder, dtype: np.dtype, down: Matrix, across: 
     height, width, lanes = len(down[0]), cook_toom.MOST_POINTS, k.host.lanes(dtype)
     first, pixels = turn.panel * step, k.local_array(INT64, height * width)
     columns, pixel_bytes = k.vector(range(width), INT64), grid.channels * dtype.itemsize
-    distances = columns * pixel_bytes
+    distances, to_square_below = columns * pixel_bytes, _to_square_below(grid)
     for square, image, top, left in _corners(k, grid, turn):
         is_across = (columns + left).astype(np.uint64) < grid.width.astype(np.uint64)
         corner = (images + first).address() + ((image * grid.height + top) * grid.width + left) * pixel_bytes
@@ -90,7 +97,10 @@ def winograd_to_points(k: KernelBuilder, dtype: np.dtype, down: Matrix, across: 
         for channel, mask in microkernel.masked_range(k, k.minimum(limit, grid.channels - first), lanes):
 
             def load(i: int, j: Value, channel: Value = channel, mask: Value | None = mask) -> Value:
-                return k.pointer_at(pixels[i * width + j], dtype).load(channel, lanes, mask)
+                pixel = k.pointer_at(pixels[i * width + j], dtype)
+                if i >= height - _MOST_NEW_ROWS:
+                    pixel.prefetch(channel + to_square_below)
+                return pixel.load(channel, lanes, mask)
 
             for i, vectors in cook_toom.to_points(k, down, across, dtype, load):
                 for j, vector in enumerate(vectors):
@@ -121,6 +131,7 @@ def winograd_from_points(k: KernelBuilder, dtype: np.dtype, down: Matrix, across
     turn, planes, out = _Turn(k), _Planes(k, dtype), k.output(dtype)
     grid, width = Grid(*k.integers(len(Grid._fields))), k.integer()
     finish, lanes, first = code.bind(k), k.host.lanes(dtype), turn.panel * width
+    to_square_below = _to_square_below(grid)
     for square, image, top, left in _corners(k, grid, turn):
         for channel, mask in microkernel.masked_range(k, k.minimum(width, grid.channels - first), lanes):
 
@@ -132,11 +143,9 @@ def winograd_from_points(k: KernelBuilder, dtype: np.dtype, down: Matrix, across
                 room = k.select(top + i < grid.height, grid.width - left, 0)
                 for j, vector in enumerate(vectors):
                     with k.when(room > j):
-                        out.store(
-                            (start + j) * grid.channels + column,
-                            finish(vector, start + j, column, mask),
-                            mask,
-                        )
+                        offset = (start + j) * grid.channels + column
+                        out.prefetch(offset + to_square_below)
+                        out.store(offset, finish(vector, start + j, column, mask), mask)
 
 
 @kernel
