@@ -13,6 +13,7 @@ SIZES = [
     (1, 1, 1), (7, 1, 9), (1, 70, 130), (130, 70, 1), (50, 300, 3), (3, 300, 50), (13, 5, 17), (203, 20, 20),
     (20, 1000, 20), (77, 1100, 131), (96, 64, 256), (0, 3, 4), (3, 0, 4), (3, 4, 0),
     (301, 1, 19), (301, 3, 19), (19, 1301, 21), (2, 70, 601), (9, 300, 601),
+    (41, 1301, 203), (33, 420, 640), (9, 1024, 771),
 ]  # fmt: skip
 
 
@@ -57,13 +58,21 @@ def test_views_and_an_epilogue(isa, dtype, depth):
     assert_close(run_fenced(layer, a, b, bias, isa=isa)[0], np.maximum(a[rows] @ b[part] + bias, 0))
 
 
+@on_each_target
+def test_a_batch_of_large_matrices_is_packed_by_the_product_itself(isa, dtype):
+    a, b = normal(dtype, 2, 40, 900), normal(dtype, 2, 900, 301)
+    check(BatchMatMulV2, a, b, isa=isa)
+    function = Compiled(lambda program, a, b: matmul(program, a, b), a[0], b[0])
+    assert [step.kernel.name for step in function.frame.executable.steps] == ["product"]
+
+
 def test_constant_weights_and_an_activation_make_one_call():
     a, b = normal("f", 40, 30), normal("f", 30, 200)
     function = Compiled(lambda p, a, b: p.map(np.abs, matmul(p, a, b)), a, b, constants=[1])
     assert [step.kernel.name for step in function.frame.executable.steps] == ["product"]
 
 
-@pytest.mark.parametrize(("rows", "depth", "columns"), [(77, 1100, 131), (20, 4000, 20)])
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(77, 1100, 131), (20, 4000, 20), (41, 1301, 203)])
 def test_results_do_not_depend_on_threads(rows, depth, columns):
     a, b = normal("f", rows, depth), normal("f", depth, columns)
     np.testing.assert_array_equal(*(Compiled(matmul, a, b, threads=count)(a, b) for count in (1, 3)))

@@ -11,7 +11,7 @@ from tensorglass.jit.epilogue import Epilogue
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import microkernel
 from tensorglass.jit.tuned.microkernel import Tile
-from tensorglass.jit.tuned.packing import Panels, as_panels
+from tensorglass.jit.tuned.packing import Panels, as_panels, spread_out
 from tensorglass.jit.tuned.product_kernel import MAX_TILES, RUN_WORDS, Sizes, Variant, product
 from tensorglass.jit.tuned.walks import even_part, offsets, parts, walk
 from tensorglass.jit.views import Shape, View, dense_strides
@@ -31,12 +31,13 @@ _COST_OF_ADDING_LANES = 4
 _COST_OF_TRANSPOSING = 0.5  # For each element.
 
 
-def _choose_tile(program: Program, left: View, right: View, depth_rank: int, rows: int) -> Tile:
+def _choose_tile(
+    program: Program, left: View, right: View, depth_rank: int, rows: int, earlier_uses: int
+) -> Tile:
     """Dot products suit a narrow result, and save transposing a right matrix that only a few rows meet."""
     depth, columns = walk(left.shape[-depth_rank:], left.strides[-depth_rank:]), right.shape[-1]
     lanes, is_by_columns = program.host.lanes(left.dtype), _is_by_columns(right)
-    # The steps of an unrolled loop would share one transposed copy, so only the first counts its cost.
-    must_transpose = is_by_columns and not next(program.shared("uses", [right], itertools.count))
+    must_transpose = is_by_columns and not earlier_uses
     as_dots = rows * columns * (len(depth.starts) * parts(depth.length, lanes) + _COST_OF_ADDING_LANES)
     as_outer = depth.size * (rows * parts(columns, lanes) + must_transpose * columns * _COST_OF_TRANSPOSING)
     saving = (as_outer - as_dots) * math.prod(right.shape[:-2])
@@ -56,7 +57,10 @@ def _is_by_columns(matrices: View) -> bool:
 
 def _depth_limit(right: Panels, rows: int) -> int:
     """A wide matrix that was not worth packing is best read along its rows, a few of them at a time."""
-    if abs(right.view.strides[-2]) * right.view.dtype.itemsize < _WIDE_ROW_BYTES:
+    if (
+        right.is_packed_on_the_way
+        or abs(right.view.strides[-2]) * right.view.dtype.itemsize < _WIDE_ROW_BYTES
+    ):
         return _MAX_DEPTH
     return _STREAMS if rows <= right.tile.rows else _MAX_STRIDED_DEPTH
 
@@ -113,32 +117,43 @@ def _blocks(program: Program, right: Panels, matrices: int, rows: int, depth: in
     return block_tiles * tile.rows, block_panels * tile.columns
 
 
+def _variant(program: Program, right: Panels, work: int, is_deep: bool) -> Variant:
+    # Masks do no harm where none are needed, so with them all small products can share their code.
+    is_general = program.host.masks_are_free and work < _SMALL_WORK
+    is_ragged = is_general or right.tile.dots or right.columns % right.tile.columns != 0
+    return Variant(
+        right.tile, is_ragged, is_general or right.needs_masks, is_deep, right.is_packed_on_the_way
+    )
+
+
 def _multiply_into(program: Program, left: View, right: Panels, out: View, epilogue: Epilogue) -> None:
     """Writes (*batch, *rows, columns), the product of (*batch, *rows, *depth) and the panels."""
     panels, tile, columns = right.view, right.tile, right.columns
     batch, inner, (panel_step, down, across) = panels.ndim - 3, out.ndim - 1, panels.strides[-3:]
     matrices = offsets(out.shape[:batch], left.strides[:batch], panels.strides[:batch])
     rows = walk(out.shape[batch:inner], left.strides[batch:inner])
-    limit = _depth_limit(right, rows.size)
+    limit, down = _depth_limit(right, rows.size), tile.columns if right.is_packed_on_the_way else down
     runs, left_step, early_step, block_runs = _plan_depth(
         left.shape[inner:], left.strides[inner:], down, limit, 1 if tile.dots else tile.rows, rows.steps[0]
     )
     block_depth = int(runs[:block_runs, 2].sum())
     block_rows, block_columns = _blocks(program, right, len(matrices), rows.size, block_depth)
+    for_packing: list[View | int] = []
+    if right.is_packed_on_the_way:
+        panel_step = (block_depth | 1) * tile.columns  # An odd length spreads the panels over the cache.
+        block = program.scratch(block_columns // tile.columns * panel_step, out.dtype)
+        for_packing = [block, block.strides[0], panels.strides[-2]]
     sizes = Sizes(
         rows.size, columns, rows.length, rows.steps[0], left_step, across if tile.dots else down, early_step,
         panel_step, len(runs), block_runs, block_depth, block_rows, block_columns,
         parts(rows.size, block_rows), parts(columns, block_columns),
     )  # fmt: skip
     work = out.size * (panels.shape[-2] + 8) // 2
-    # Masks do no harm where none are needed, so with them all small products can share their code.
-    is_general = program.host.masks_are_free and work < _SMALL_WORK
-    is_ragged = is_general or tile.dots or columns % tile.columns != 0
-    variant = Variant(tile, is_ragged, is_general or right.needs_masks, block_runs < len(runs))
     program.call(
-        product(out.dtype, variant, epilogue.code),
+        product(out.dtype, _variant(program, right, work, block_runs < len(runs)), epilogue.code),
         *(out, left, panels, *map(program.constant, (matrices, rows.starts, runs))),
         *sizes,
+        *for_packing,
         *epilogue.arguments,
         items=len(matrices) * sizes.row_blocks * sizes.column_blocks,
         work=work,
@@ -153,10 +168,13 @@ def multiply(program: Program, left: View, right: View, depth_rank: int = 1) -> 
     )
     if not left.size or not right.size:
         return program.constant(0, left.dtype).broadcast_to(shape)
-    tile = _choose_tile(program, left, right, depth_rank, rows)
+    # The steps of an unrolled loop share one packed or transposed copy of the right matrix.
+    earlier_uses = next(program.shared("uses", [right], itertools.count))
+    tile = _choose_tile(program, left, right, depth_rank, rows, earlier_uses)
     if not tile.dots and (pieces := _depth_pieces(left, right, depth_rank, rows)):
         return _multiply_in_pieces(program, left, right, depth_rank, pieces)
-    panels = as_panels(program, right, tile, rows)
+    panels = as_panels(program, right, tile, rows, earlier_uses)
+    left = spread_out(program, left, shape[-1]) if depth_rank == 1 else left
     emit = functools.partial(_multiply_into, program, left, panels)
     return program.produce(shape, left.dtype, [left, panels.view], emit)
 

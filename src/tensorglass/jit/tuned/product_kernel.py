@@ -6,7 +6,7 @@
                 for each panel
                     the microkernel, and then the epilogue
 
-The left matrix is never copied. Its rows and its depth may each be several strided axes (see `walks.py`), so
+The left matrix is not packed. Its rows and its depth may each be several strided axes (see `walks.py`), so
 a view of all the patches of an image is as good a matrix as any: that is all there is to direct convolution.
 """
 
@@ -23,7 +23,8 @@ from tensorglass.jit.tuned.microkernel import Run, Tile
 from tensorglass.jit.tuned.walks import Number
 from tensorglass.jit.values import INT64, Pointer, Value
 
-MAX_TILES = 32  # In a block of rows.
+MAX_TILES = 96  # In a block of rows.
+_ROWS_AHEAD = 16  # Of the right matrix, in packing it.
 RUN_WORDS = 4  # A row of the table of runs is a `Run`'s left offset, right offset, length and early offset.
 
 
@@ -54,6 +55,7 @@ class Variant(NamedTuple):
     is_ragged: bool  # Whether tiles may overhang the last column.
     needs_masks: bool
     is_deep: bool  # Whether the depth is more than one block.
+    packs: bool  # Whether each block of the right matrix is packed on the way, into the thread's scratch.
 
 
 class _Writer:
@@ -62,6 +64,8 @@ class _Writer:
         self.out, self.left, self.right = k.output(dtype), k.input(dtype), k.input(dtype)
         self.matrices, self.row_starts, self.run_starts = (k.input(INT64) for _ in range(3))
         self.n = Sizes(*k.integers(len(Sizes._fields)))
+        if variant.packs:
+            self.block, self.right_pitch = k.output(dtype) + k.thread * k.integer(), k.integer()
         self.finish = code.bind(k)
         self.sums = k.local_array(dtype, self.tile.rows * self.tile.columns + self.lanes)
 
@@ -74,12 +78,15 @@ class _Writer:
         left, right = self.left + self.matrices[2 * number], self.right + self.matrices[2 * number + 1]
         row_offsets = self._locate_rows(first_row, height)
         for first_run in k.range(0, n.runs, n.block_runs) if self.variant.is_deep else [k.constant(0)]:
-            next_block = self._next_block(first_run)
+            if self.variant.packs:
+                panels, next_block = self._pack(right, first_run, first_column, stop), k.constant(0)
+            else:
+                panels, next_block = right, self._next_block(first_run)
             for row in k.range(0, height, tile.rows):
                 rows = [left + row_offsets[row + i] for i in range(tile.rows)]
                 ahead = microkernel.share_to_fetch(k, tile, left.dtype, row, next_block, n.block_depth)
                 for column in k.range(first_column, stop, tile.columns):
-                    panel, masks = right + column // tile.columns * n.panel_step, self._masks(column)
+                    panel, masks = panels + column // tile.columns * n.panel_step, self._masks(column)
                     self._sum_tile(rows, self._runs(first_run, panel), column, masks, panel + ahead)
                     for i in k.range(k.minimum(tile.rows, height - row)):
                         self._store_row(i, number * n.rows + first_row + row + i, column, masks, first_run)
@@ -97,6 +104,20 @@ class _Writer:
         for extra in range(self.tile.rows - 1):
             offsets[count + extra] = offsets[0]
         return offsets
+
+    def _pack(self, right: Pointer, first_run: Value, start: Value, stop: Value) -> Pointer:
+        """Copies a block, row by row. Gives where a whole packed matrix would start, to have it there."""
+        k, n, width = self.k, self.n, self.tile.columns
+        panels = self.block + -(start // width * n.panel_step + self.run_starts[RUN_WORDS * first_run + 1])
+        for entry in self._entries(first_run):
+            for row in k.range(entry[1] // width, entry[1] // width + entry[2]):
+                source = right + (row * self.right_pitch + start)
+                target = panels + (start // width * n.panel_step + row * width)
+                for column, mask in k.vector_range(stop - start, self.lanes):
+                    source.prefetch(column + _ROWS_AHEAD * self.right_pitch)
+                    place = column // width * n.panel_step + column % width
+                    target.store(place, source.load(column, self.lanes, mask))
+        return panels
 
     def _next_block(self, first_run: Value) -> Value:
         """How far from a panel's start the next block of the right matrix is."""
@@ -117,10 +138,14 @@ class _Writer:
     def _width(self, column: Value) -> Value:
         return self.k.minimum(self.n.columns - column, self.tile.columns)
 
+    def _entries(self, first: Value) -> Iterator[Pointer]:
+        """Loops over one block's rows in the table of runs."""
+        for run in self.k.range(first, self.k.minimum(first + self.n.block_runs, self.n.runs)):
+            yield self.run_starts + RUN_WORDS * run
+
     def _runs(self, first: Value, panel: Pointer) -> Iterator[Run]:
         n = self.n
-        for run in self.k.range(first, self.k.minimum(first + n.block_runs, n.runs)):
-            entry = self.run_starts + RUN_WORDS * run
+        for entry in self._entries(first):
             yield Run(entry[0], n.left_step, panel + entry[1], n.right_step, entry[2], entry[3], n.early_step)
 
     def _sum_tile(
