@@ -1,13 +1,17 @@
 """Shows how time and memory behave as graphs and batches grow, and when shapes never settle.
 
     python benchmarks/scaling.py --peer PYTHON [--only memory,growth,shapes] [--graphs mlp,cnn,rnn,attention]
+        [--workloads FOLDER]
 
 PYTHON is an interpreter that has TensorFlow 1.15. Each measurement has a process of its own, one thread and
 an empty kernel cache. Times are CPU time, and include compiling. Only ratios are printed.
 
-memory  Peak memory while training, ours over the peer's.
+memory  Peak memory while training, ours over the peer's. With the speed yardstick's folder, also for each of
+        its workloads that trains.
 growth  Time for a step, and the memory that training adds, with ten times the batch and ten times the layers.
-shapes  Time to train while the batch size or length changes at each step, the peer's over ours.
+        The time is given over the growth in multiplications, so 1 means as fast as the work; then the peer's.
+shapes  Time to train while the batch size or length changes at each step, the peer's over ours. Each is
+        the best of three launches.
 """
 
 import argparse
@@ -23,6 +27,9 @@ import time
 import numpy as np
 
 CLASSES, WIDTH = 10, 128
+TRAINING_WORKLOADS = (
+    "adadelta_4m sgd_4m mlp_train pinn_train cnn_train lstm_train transformer_train embedding_train"
+)
 
 
 def mlp(tf, layers):
@@ -58,8 +65,23 @@ def attention(tf, layers):
 GRAPHS = {graph.__name__: graph for graph in (mlp, cnn, rnn, attention)}
 
 
+def products(graph, layers):
+    """Multiplications in training, up to a factor. Each has two gradients, but none goes to the input."""
+    first, others = {
+        "mlp": (2 * 784, 3 * 2 * WIDTH * (layers - 1)),
+        "cnn": (2 * 3, 3 * 32 * (layers - 1)),
+        "rnn": (3 * (64 + WIDTH), 3 * 2 * WIDTH * (layers // 2 - 1)),
+        "attention": (2 * 3 * 64 + 3 * 2 * 30, 3 * (3 * 64 + 2 * 30) * (layers - 1)),
+    }[graph]
+    return first + others
+
+
 def peak_memory():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def one_thread_session(tf):
+    return tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1))
 
 
 def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
@@ -71,9 +93,7 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
         labels=labels, logits=tf.layers.dense(features, CLASSES)
     )
     step = tf.train.AdamOptimizer(1e-4).minimize(tf.reduce_mean(losses))
-    session = tf.Session(
-        config=tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
-    )
+    session = one_thread_session(tf)
     memory_before, seconds = peak_memory(), []
     session.run(tf.global_variables_initializer())
     for _ in range(steps):
@@ -97,8 +117,21 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
     }
 
 
+def train_workload(module, folder, name, steps=110):
+    """The same for one of the speed yardstick's graphs."""
+    sys.path.insert(0, folder)
+    tf, workloads = importlib.import_module(module), importlib.import_module("workloads")
+    data = workloads.Data(tf)
+    step, _ = workloads.WORKLOADS[name](tf, data)
+    session = one_thread_session(tf)
+    session.run(tf.global_variables_initializer())
+    for number in range(steps):
+        session.run(step, data.feeds[number % 2])
+    return {"peak": peak_memory()}
+
+
 def launch(python, **settings):
-    """`train`, in a new process."""
+    """`train` or `train_workload`, in a new process."""
     settings["module"] = "tensorglass" if python == sys.executable else "tensorflow"
     with tempfile.TemporaryDirectory() as cache:
         environment = dict(
@@ -117,22 +150,29 @@ def memory(graph, peer):
 
 
 def growth(graph, peer):
-    base, ratios = launch(sys.executable, graph=graph), {}
-    for name, size in ("batch", 320), ("layers", 20):
-        grown = launch(sys.executable, graph=graph, **{name: size})
-        ratios[f"time_with_10x_{name}"] = grown["step"] / base["step"]
-        ratios[f"memory_with_10x_{name}"] = grown["added"] / base["added"]
+    ratios = {}
+    for python, whose in (sys.executable, ""), (peer, "peer_"):
+        base = launch(python, graph=graph)
+        for name, size, work in ("batch", 320, 10), ("layers", 20, products(graph, 20) / products(graph, 2)):
+            grown = launch(python, graph=graph, **{name: size})
+            ratios[f"{whose}time_over_work_10x_{name}"] = grown["step"] / base["step"] / work
+            ratios[f"{whose}memory_10x_{name}"] = grown["added"] / base["added"]
     return ratios
 
 
 def shapes(graph, peer):
-    ours, theirs = (
-        launch(python, graph=graph, steps=300, is_changing=True) for python in (sys.executable, peer)
-    )
-    return {f"speed_over_peer_{part}": theirs[part] / ours[part] for part in ("total", "second_half")}
+    runs = [launch(python, graph=graph, steps=300, is_changing=True) for python in (sys.executable, peer) * 3]
+    return {
+        f"speed_over_peer_{part}": min(run[part] for run in runs[1::2]) / min(run[part] for run in runs[::2])
+        for part in ("total", "second_half")
+    }
 
 
 MEASURES = {measure.__name__: measure for measure in (memory, growth, shapes)}
+
+
+def report(measure, graph, ratios):
+    print(f"{measure:8}{graph:18}", json.dumps({key: round(x, 2) for key, x in ratios.items()}), flush=True)
 
 
 def main():
@@ -140,17 +180,19 @@ def main():
     parser.add_argument("--peer", required=True, metavar="PYTHON")
     parser.add_argument("--only", default=",".join(MEASURES))
     parser.add_argument("--graphs", default=",".join(GRAPHS))
+    parser.add_argument("--workloads", metavar="FOLDER")
     args = parser.parse_args()
     for name in args.only.split(","):
         for graph in args.graphs.split(","):
-            ratios = MEASURES[name](graph, args.peer)
-            print(
-                f"{name:8}{graph:11}", json.dumps({key: round(x, 2) for key, x in ratios.items()}), flush=True
-            )
+            report(name, graph, MEASURES[name](graph, args.peer))
+    for name in TRAINING_WORKLOADS.split() if args.workloads else ():
+        ours, theirs = (launch(x, folder=args.workloads, name=name) for x in (sys.executable, args.peer))
+        report("memory", name, {"peak_over_peer": ours["peak"] / theirs["peak"]})
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--train"]:
-        print(json.dumps(train(**json.loads(sys.argv[2]))))
+        settings = json.loads(sys.argv[2])
+        print(json.dumps((train_workload if "folder" in settings else train)(**settings)))
     else:
         main()
