@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tensorglass.graph.state import Host
-from tensorglass.runtime import costs
+from tensorglass.runtime import costs, sizes
 from tensorglass.runtime.description import StepDescription, described
 from tensorglass.runtime.interpreter import Instruction, Interpreter, Stopwatch, Values, execute
 from tensorglass.runtime.nodes import Subgraph
@@ -54,7 +54,8 @@ class Executor:
     def __init__(self, subgraph: Subgraph, steps: Sequence[Step], host: Host) -> None:
         self.mode = jit_mode()
         self.subgraph, self.steps = subgraph, steps
-        self.interpreter = Interpreter(self.subgraph, self.steps, host, self._loop_body)
+        remembered = () if self.mode == "off" else sizes.arithmetic_on_sizes(all_nodes(steps))
+        self.interpreter = Interpreter(subgraph, steps, host, self._loop_body, remembered)
         self._runs, self._is_compiled = 0, False
         self._meters: dict[Loop | None, costs.Meter] = {}
         self._runs_by_shapes: collections.Counter[tuple] = collections.Counter()  # Of the feeds.

@@ -54,6 +54,7 @@ class Instance(FunctionHost):
         self.caller, self.name, self.body = caller, name, body
         self.graph, self.config = body.graph, caller.config
         self.resources, self.node_state = caller.resources, Resources()
+        self._input_dtypes = [tensor.dtype.numpy for tensor in body.inputs]
         self._planned_at = -1
 
     @property
@@ -61,13 +62,8 @@ class Instance(FunctionHost):
         return self.caller.closed
 
     def run(self, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
-        if len(arguments) != len(self.body.inputs):
-            raise ValueError(
-                f"function '{self.name}' takes {len(self.body.inputs)} inputs, not {len(arguments)}"
-            )
-        for index, (argument, tensor) in enumerate(zip(arguments, self.body.inputs)):
-            if argument.dtype != tensor.dtype.numpy:
-                raise ValueError(f"input {index} of function '{self.name}' must be {tensor.dtype.name}")
+        if [argument.dtype for argument in arguments] != self._input_dtypes:
+            raise ValueError(self._mismatch(arguments))
         if _calls.depth >= MAX_DEPTH:
             raise errors.ResourceExhaustedError.because(f"function calls are nested over {MAX_DEPTH} deep")
         if self._planned_at != registry.version:
@@ -77,6 +73,13 @@ class Instance(FunctionHost):
             return self._plan.run(list(arguments))
         finally:
             _calls.depth -= 1
+
+    def _mismatch(self, arguments: Sequence[np.ndarray]) -> str:
+        inputs = self.body.inputs
+        if len(arguments) != len(inputs):
+            return f"function '{self.name}' takes {len(inputs)} inputs, not {len(arguments)}"
+        index = next(i for i, argument in enumerate(arguments) if argument.dtype != self._input_dtypes[i])
+        return f"input {index} of function '{self.name}' must be {inputs[index].dtype.name}"
 
     def _new_plan(self) -> Plan:
         """Every op that has an effect runs, whether or not an output needs it."""

@@ -7,8 +7,9 @@ its inputs from that list and writes its outputs there.
 from __future__ import annotations
 
 import functools
+import operator
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from tensorglass.graph import errors
 from tensorglass.graph.binding import BoundKernel, bind, dereferenced
 from tensorglass.graph.state import Context, Host, check_interrupts
+from tensorglass.runtime import sizes
 from tensorglass.runtime.nodes import ENTERS, EXITS, MERGES, NEXT_ITERATIONS, SWITCHES, Edge, Node, Subgraph
 from tensorglass.runtime.schedule import Loop, Step, all_nodes
 
@@ -55,14 +57,19 @@ def kernel_of(node: Node, host: Host) -> BoundKernel:
 
 
 class Interpreter:
-    """Runs one schedule. It keeps nothing between runs, so many threads may use it at once."""
+    """Runs one schedule. Each run has values of its own, so many threads may use it at once."""
 
     def __init__(
-        self, subgraph: Subgraph, steps: Sequence[Step], host: Host, body_runner: BodyRunner = _interpreted
+        self,
+        subgraph: Subgraph,
+        steps: Sequence[Step],
+        host: Host,
+        body_runner: BodyRunner = _interpreted,
+        remembered: Container[Node] = (),
     ) -> None:
         self.subgraph = subgraph
         self.host = host
-        self.body_runner = body_runner
+        self.body_runner, self.remembered = body_runner, remembered
         self.bodies: dict[Loop, list[Instruction]] = {}
         self.slots = {Edge(node, 0): slot for slot, node in enumerate(subgraph.feeds)}
         self.mortal = may_be_dead(steps)
@@ -82,6 +89,10 @@ class Interpreter:
         values = self.start(feeds)
         with np.errstate(all="ignore"):
             execute(instructions or self.instructions, values, stopwatch)
+        return self.results(values)
+
+    def results(self, values: Values) -> list[np.ndarray]:
+        """Copies of what a run has left in the fetched slots."""
         return [fetched(edge, values[slot]) for edge, slot in zip(self.subgraph.fetches, self.fetch_slots)]
 
     def start(self, feeds: Sequence[np.ndarray]) -> Values:
@@ -116,6 +127,8 @@ class Interpreter:
     def _call(self, node: Node) -> Callable[[Values], None]:
         """The instruction of a node that always runs."""
         kernel = kernel_of(node, self.host)
+        if node in self.remembered:
+            kernel = sizes.remembering(kernel, node)
         inputs, outputs = self._slots_of(node.inputs), self._slots_of(node.outputs)
 
         def call(values: Values) -> None:
@@ -129,7 +142,13 @@ class Interpreter:
         def binary(values: Values) -> None:
             (values[outputs[0]],) = kernel(values[inputs[0]], values[inputs[1]])
 
-        return {(1, 1): unary, (2, 1): binary}.get((len(inputs), len(outputs)), call)
+        def gathering(values: Values) -> None:
+            (values[outputs[0]],) = kernel(*operands(values))
+
+        if len(outputs) != 1 or not inputs:
+            return call
+        operands = operator.itemgetter(*inputs)
+        return {1: unary, 2: binary}.get(len(inputs), gathering)
 
     def _guarded(self, node: Node) -> Callable[[Values], None]:
         """The instruction of a node that is skipped, and passes DEAD on, when an input is DEAD."""

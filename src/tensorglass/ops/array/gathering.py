@@ -228,11 +228,11 @@ def flat_rows(shape: Sizes, indices: np.ndarray) -> np.ndarray:
     coordinates = indices.reshape(math.prod(indices.shape[:-1]), len(covered))
     if not covered or not coordinates.size:
         return np.zeros(len(coordinates), np.intp)
-    outside = (coordinates < 0) | (coordinates >= covered)
-    if outside.any():
-        first = coordinates[outside.any(axis=1).argmax()]
-        raise ValueError(f"index {first.tolist()} is outside shape {shape}")
-    return np.asarray(np.ravel_multi_index(tuple(coordinates.T), covered))
+    try:
+        return np.asarray(np.ravel_multi_index(tuple(coordinates.T), covered, mode="raise"))
+    except ValueError:
+        first = coordinates[((coordinates < 0) | (coordinates >= covered)).any(axis=1).argmax()]
+        raise ValueError(f"index {first.tolist()} is outside shape {shape}") from None
 
 
 def as_rows(array: np.ndarray, depth: int) -> np.ndarray:

@@ -73,11 +73,14 @@ def _coordinates_shape(input: Tensor) -> Dims:
 
 def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each distinct key first appears, in that order; which of them each key is; and their counts."""
-    _, first, which, counts = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True, equal_nan=False
-    )
-    order = first.argsort()
-    return first[order], order.argsort()[which], counts[order]
+    order = keys.argsort(kind="stable")
+    ordered, is_new = keys[order], np.ones(len(keys), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    earliest = np.empty_like(order)  # For each key, where it first appears.
+    earliest[order] = order[is_new][is_new.cumsum() - 1]
+    is_first = earliest == np.arange(len(keys))
+    which = is_first.cumsum()[earliest] - 1
+    return is_first.nonzero()[0], which, np.bincount(which)
 
 
 def _distinct_shapes(x: Tensor, axis: Tensor | None = None, *, op: Operation) -> list[Dims]:

@@ -48,7 +48,7 @@ class Block:
         if variant := self._hopeless.get(position):
             return variant
         site = self.sites.get(position) or self.sites.setdefault(position, Site())
-        if variant := site.find(values):
+        if variant := (None if self.compiler.is_eager else site.passed_over()) or site.find(values):
             return variant
         with self.compiler.lock:
             if variant := site.find(values):

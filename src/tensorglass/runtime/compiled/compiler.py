@@ -77,16 +77,12 @@ class Compiler:
             return variant.shortcut(feeds)
         interpreter, top = self.interpreter, self.top
         values = interpreter.start(feeds)
-        position, path = 0, []
+        position, end, path = 0, len(top.instructions), []
         with np.errstate(all="ignore"):
-            while position < len(top.instructions):
+            while position < end:
                 variant = top.variant_at(position, values)
                 top.run_variant(position, variant, values, stopwatch)
-                if (
-                    variant.stop - position == len(top.instructions)
-                    and variant.stretch
-                    and not self.is_checking
-                ):
+                if variant.stretch and variant.stop - position == end and not self.is_checking:
                     self._site, variant.shortcut = top.sites[0], self._shortcut(variant.stretch)
                 position = variant.stop
                 path.append(variant)
@@ -100,7 +96,9 @@ class Compiler:
 
     def _fetched(self, values: Values, last: Stretch | None) -> list[np.ndarray]:
         """What the last stretch has just made needs no copy, the first time that it is fetched."""
-        fresh = dict(last.computed) if last else {}
+        if last is None:
+            return self.interpreter.results(values)
+        fresh = last.computed
         results, given = [], set()
         for edge, slot in zip(self.interpreter.subgraph.fetches, self.interpreter.fetch_slots):
             results.append(

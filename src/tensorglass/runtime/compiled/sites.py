@@ -22,6 +22,7 @@ from tensorglass.runtime.nodes import Node
 
 MAX_VARIANTS = 64
 _MAX_REMEMBERED_MISSES = 4096
+_LOOKED_AT_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 
 
 class Probe(NamedTuple):
@@ -90,6 +91,7 @@ class Site:
         self._misses: dict[Hashable, float] = {}
         self._compiled = 0
         self._latest_elements = 1
+        self._has_machine_code, self._visits = False, 0
 
     @staticmethod
     def waiting(probe: Probe, values: Values, meanwhile: Variant) -> Site:
@@ -97,6 +99,13 @@ class Site:
         site = Site()
         site._tables, site.latest, site._latest_elements = [(probe, {})], meanwhile, probe.elements(values)
         return site
+
+    def passed_over(self) -> Variant | None:
+        """Where compiling has never paid, most runs go to the interpreter without so much as a look."""
+        if self._has_machine_code or not self._compiled:
+            return None
+        self._visits += 1
+        return self.latest if self._visits % _LOOKED_AT_EVERY else None
 
     def find(self, values: Values) -> Variant | None:
         """The variant for this run, if there is one."""
@@ -139,6 +148,7 @@ class Site:
         self._tables = [(probe, table), *((other, kept) for other, kept in tables.items() if kept)]
         self.latest, self._latest_elements = variant, probe.elements(values)
         self._compiled += 1
+        self._has_machine_code |= variant.stretch is not None
 
 
 @np.errstate(all="ignore")

@@ -91,6 +91,10 @@ def _reason(failure: Exception) -> str:
     return str(failure) if isinstance(failure, Stuck) else f"{type(failure).__name__}: {failure}"
 
 
+def _gives_strings(node: Node) -> bool:
+    return any(dtype.kind == "s" for dtype in node.dtypes)
+
+
 def trace_from(trace: Trace, instructions: Sequence[Instruction], start: int) -> Traced:
     """Traces until an instruction fails, and takes back what that one had done."""
     for position in range(start, len(instructions)):
@@ -106,7 +110,8 @@ def trace_from(trace: Trace, instructions: Sequence[Instruction], start: int) ->
             if slots is not None:
                 trace.clear()
                 trace.update(slots)
-            return Traced(trace, position, _reason(failure), isinstance(failure, Hopeless) and slots is None)
+            is_hopeless = isinstance(step, Node) and (isinstance(failure, Hopeless) or _gives_strings(step))
+            return Traced(trace, position, _reason(failure), is_hopeless)
         for slot in spent:
             trace.pop(slot, None)
     return Traced(trace, len(instructions))
