@@ -8,10 +8,9 @@ an empty kernel cache. Times are CPU time, and include compiling. Only ratios ar
 
 memory  Peak memory while training, ours over the peer's. With the speed yardstick's folder, also for each of
         its workloads that trains.
-growth  Time for a step, and the memory that training adds, with ten times the batch and ten times the layers.
-        The time is given over the growth in multiplications, so 1 means as fast as the work; then the peer's.
-shapes  Time to train while the batch size or length changes at each step, the peer's over ours. Each is
-        the best of three launches.
+growth  Time for a step, and the memory that training adds, with ten times the batch, ten times that again,
+        and ten times the layers. Time is given over the growth in multiplications: 1 is as fast as the work.
+shapes  Time for 2,000 steps, each with a random one of about 60 batch sizes or lengths, the peer's over ours.
 """
 
 import argparse
@@ -19,6 +18,7 @@ import importlib
 import json
 import os
 import resource
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -27,6 +27,7 @@ import time
 import numpy as np
 
 CLASSES, WIDTH = 10, 128
+TURN, STEPS_IN_A_TURN = "turn", 10
 TRAINING_WORKLOADS = (
     "adadelta_4m sgd_4m mlp_train pinn_train cnn_train lstm_train transformer_train embedding_train"
 )
@@ -96,7 +97,9 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
     session = one_thread_session(tf)
     memory_before, seconds = peak_memory(), []
     session.run(tf.global_variables_initializer())
-    for _ in range(steps):
+    for number in range(steps):
+        if number % STEPS_IN_A_TURN == 0:
+            input(TURN + "\n")
         shape = [batch] + [size or 30 for size in inputs.shape.as_list()[1:]]
         if is_changing:
             axis = inputs.shape.as_list().count(None) - 1
@@ -110,7 +113,8 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
         seconds.append(time.process_time() - began)
     return {
         "total": sum(seconds),
-        "second_half": sum(seconds[steps // 2 :]),
+        "first_300": sum(seconds[:300]),
+        "last_300": sum(seconds[-300:]),
         "step": min(seconds[steps // 2 :]),
         "peak": peak_memory(),
         "added": peak_memory() - memory_before,
@@ -130,41 +134,55 @@ def train_workload(module, folder, name, steps=110):
     return {"peak": peak_memory()}
 
 
-def launch(python, **settings):
-    """`train` or `train_workload`, in a new process."""
-    settings["module"] = "tensorglass" if python == sys.executable else "tensorflow"
+def launch(*jobs, **settings):
+    """`train` or `train_workload` in a process for each job, which is a Python and settings of its own.
+
+    The processes take turns, since the speed of a shared machine drifts.
+    """
     with tempfile.TemporaryDirectory() as cache:
-        environment = dict(
-            os.environ, XDG_CACHE_HOME=cache, OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES=""
-        )
-        command = [python, __file__, "--train", json.dumps(settings)]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout.splitlines()[-1])
+        environment = dict(os.environ, OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        processes, replies = [], [TURN]
+        for python, own in jobs:
+            module = "tensorglass" if python == sys.executable else "tensorflow"
+            command = [python, __file__, "--train", json.dumps(dict(settings, module=module, **own))]
+            environment["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=cache)
+            processes.append(subprocess.Popen(command, env=environment, text=True, **pipes))
+            processes[-1].stdout.readline()
+        while TURN in replies:
+            replies = [take_turn(process) for process in processes]
+        for process in processes:
+            process.communicate()
+    return [json.loads(reply) for reply in replies]
+
+
+def take_turn(process):
+    print(file=process.stdin, flush=True)
+    return process.stdout.readline().strip() or sys.exit(f"this failed: {shlex.join(process.args)}")
 
 
 def memory(graph, peer):
-    ours, theirs = (launch(python, graph=graph, batch=320, steps=10) for python in (sys.executable, peer))
+    ours, theirs = launch((sys.executable, {}), (peer, {}), graph=graph, batch=320, steps=10)
     return {"peak_over_peer": ours["peak"] / theirs["peak"]}
 
 
 def growth(graph, peer):
-    ratios = {}
-    for python, whose in (sys.executable, ""), (peer, "peer_"):
-        base = launch(python, graph=graph)
-        for name, size, work in ("batch", 320, 10), ("layers", 20, products(graph, 20) / products(graph, 2)):
-            grown = launch(python, graph=graph, **{name: size})
-            ratios[f"{whose}time_over_work_10x_{name}"] = grown["step"] / base["step"] / work
-            ratios[f"{whose}memory_10x_{name}"] = grown["added"] / base["added"]
-    return ratios
+    sizes = {}, {"batch": 320}, {"batch": 3200}, {"layers": 20}
+    base, batch, larger, deep = launch(*[(sys.executable, size) for size in sizes], graph=graph, steps=30)
+    return {
+        "time_with_10x_batch": batch["step"] / base["step"] / 10,
+        "time_with_10x_batch_again": larger["step"] / batch["step"] / 10,
+        "time_with_10x_layers": deep["step"] / base["step"] / (products(graph, 20) / products(graph, 2)),
+        "memory_with_10x_batch": batch["added"] / base["added"],
+        "memory_with_10x_batch_again": larger["added"] / batch["added"],
+        "memory_with_10x_layers": deep["added"] / base["added"],
+    }
 
 
 def shapes(graph, peer):
-    runs = [launch(python, graph=graph, steps=300, is_changing=True) for python in (sys.executable, peer) * 3]
+    ours, theirs = launch((sys.executable, {}), (peer, {}), graph=graph, steps=2000, is_changing=True)
     return {
-        f"speed_over_peer_{part}": min(run[part] for run in runs[1::2]) / min(run[part] for run in runs[::2])
-        for part in ("total", "second_half")
+        f"speed_over_peer_{part}": theirs[part] / ours[part] for part in ("first_300", "total", "last_300")
     }
 
 
@@ -186,13 +204,14 @@ def main():
         for graph in args.graphs.split(","):
             report(name, graph, MEASURES[name](graph, args.peer))
     for name in TRAINING_WORKLOADS.split() if args.workloads else ():
-        ours, theirs = (launch(x, folder=args.workloads, name=name) for x in (sys.executable, args.peer))
+        ours, theirs = launch((sys.executable, {}), (args.peer, {}), folder=args.workloads, name=name)
         report("memory", name, {"peak_over_peer": ours["peak"] / theirs["peak"]})
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--train"]:
         settings = json.loads(sys.argv[2])
+        input(TURN + "\n")
         print(json.dumps((train_workload if "folder" in settings else train)(**settings)))
     else:
         main()

@@ -98,7 +98,7 @@ def total(x: np.ndarray, axes: Sequence[int], keep_dims: bool = False) -> typing
     if has_short_rows and x.dtype.char in "fd" and not {x.ndim - 2, x.ndim - 1} <= set(axes):
         sums = np.einsum(x, range(x.ndim), [axis for axis in range(x.ndim) if axis not in axes])
         return np.expand_dims(sums, tuple(axes)) if keep_dims else sums
-    return np.add.reduce(x, tuple(axes), _accumulator(x), keepdims=keep_dims)
+    return x.sum(tuple(axes), _accumulator(x), keepdims=keep_dims)
 
 
 @functools.cache

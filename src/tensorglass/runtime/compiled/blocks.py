@@ -54,8 +54,7 @@ class Block:
             if variant := site.find(values):
                 return variant
             if site.latest and not (self.compiler.is_eager or site.is_worth_compiling(values)):
-                # The shapes keep changing, but those of the variables do not: their updates can stay
-                # compiled.
+                # The shapes keep changing, but not those of the variables: their updates can stay compiled.
                 is_split = position < self._first_update < site.latest.stop
                 return Variant(self._first_update if is_split else site.latest.stop, None)
             with collector.paused():
@@ -109,7 +108,8 @@ class Block:
             for slot in slots
             if values[slot] is not None
         ]
-        variant = variant_from(trace, stop, stretch, reason, spent)
+        updates = self.instructions[self._first_update : stop] if start < self._first_update else []
+        variant = variant_from(trace, stop, stretch, reason, spent, {step for step, _, _ in updates})
         site.add(Probe.of(trace), values, variant)
         return variant
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ from tensorglass.runtime.nodes import Node
 
 MAX_VARIANTS = 64
 _MAX_REMEMBERED_MISSES = 4096
+_SHARE_LOST_FIRST = 1 / 2  # Of the cost of tracing. What has come back that often will come again.
+_PATIENCE_WHEN_FULL = 12  # A new variant then displaces one that may be just as useful.
 _LOOKED_AT_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 
 
@@ -76,7 +78,7 @@ class Variant:
     spent: Sequence[int] = ()
     answers: Sequence[tuple[Recipe, bytes]] = ()
     arrays: Sequence[Any] = ()  # The variables' arrays, held so that their identities stay theirs.
-    patience: int = 1  # For how many runs like its own interpreting costs what compiling it did.
+    patience: int = 1  # How many runs like its own are interpreted before one more variant is compiled.
     hits: int = 0
     shortcut: Callable[[Values], list[np.ndarray]] | None = None  # From feeds to fetches, if it does all.
 
@@ -124,7 +126,7 @@ class Site:
         return None
 
     def is_worth_compiling(self, values: Values) -> bool:
-        """Counts a miss. A situation is compiled once interpreting it has cost about what compiling will."""
+        """Counts a miss. A situation is compiled once it has come often enough."""
         if self.latest is None:
             return True
         if len(self._misses) > _MAX_REMEMBERED_MISSES:
@@ -134,9 +136,10 @@ class Site:
         probe = self._tables[0][0]
         situation = (probe.look(values), *answers)
         count = self._misses.pop(situation, 0) + max(1, probe.elements(values) / self._latest_elements / 4)
-        if count < self.latest.patience:
+        patience = self.latest.patience * (_PATIENCE_WHEN_FULL if self._compiled >= MAX_VARIANTS else 1)
+        if count < patience:
             self._misses[situation] = count
-        return count >= self.latest.patience
+        return count >= patience
 
     def add(self, probe: Probe, values: Values, variant: Variant) -> None:
         """Keeps a variant for runs that look like this one. Other threads may be in `find` meanwhile."""
@@ -163,7 +166,7 @@ def _answered(candidates: list[Variant], values: Values) -> Variant | None:
     return None
 
 
-def gain_of(trace: Trace) -> float:
+def gain_of(trace: Trace, compiled_anyway: Container[object] = ()) -> float:
     """What a run would save by a trace's machine code, after paying for its guards and its callbacks."""
     first_times: dict[Node, float] = {}
     for node, how, outputs in trace.log:
@@ -175,23 +178,28 @@ def gain_of(trace: Trace) -> float:
         first_times[node] = -costs.CALLING_BACK if how == lower.CALLBACK else saved
     repeats = len(trace.log) - len(first_times)
     guards = costs.ENTERING_A_STRETCH + costs.FOLLOWING_A_RECIPE * len(trace.followed)
-    return sum(first_times.values()) + costs.SAVED_BY_UNROLLING_A_NODE * repeats - guards
+    saved = sum(saving for node, saving in first_times.items() if node not in compiled_anyway)
+    return saved + costs.SAVED_BY_UNROLLING_A_NODE * repeats - guards
 
 
 def variant_from(
-    trace: Trace, stop: int, stretch: Stretch | None, reason: str = "", spent: Sequence[int] = ()
+    trace: Trace,
+    stop: int,
+    stretch: Stretch | None,
+    reason: str = "",
+    spent: Sequence[int] = (),
+    compiled_anyway: Container[object] = (),
 ) -> Variant:
     """A variant that is guarded by the answers which a trace was given."""
     answers = [(question, answer.tobytes()) for question, answer in trace.answers.items()]
-    return Variant(
-        stop, stretch, reason, spent, answers, [x.value for x in trace.shadows], _patience_for(trace)
-    )
+    arrays, patience = [x.value for x in trace.shadows], _patience_for(trace, compiled_anyway)
+    return Variant(stop, stretch, reason, spent, answers, arrays, patience)
 
 
-def _patience_for(trace: Trace) -> int:
-    """How many interpreted runs like the traced one lose as much time as tracing it again would take."""
-    cost = costs.of_tracing([node for node, _, _ in trace.log])
-    return math.ceil(cost / max(gain_of(trace), costs.ENTERING_A_STRETCH))
+def _patience_for(trace: Trace, compiled_anyway: Container[object]) -> int:
+    """How many interpreted runs like the traced one must come before it is traced again."""
+    cost = costs.of_tracing([node for node, _, _ in trace.log]) * _SHARE_LOST_FIRST
+    return math.ceil(cost / max(gain_of(trace, compiled_anyway), costs.ENTERING_A_STRETCH))
 
 
 def _drop_least_used(tables: dict[Probe, dict[Hashable, list[Variant]]]) -> None:
