@@ -89,6 +89,19 @@ def test_rows_that_fit_one_vector(columns, isa):
         np.testing.assert_allclose(got, want, rtol=1e-6)
 
 
+@pytest.mark.parametrize("size", [2**21 + 6, 2**21 + 7])
+def test_long_flat_arrays_are_covered_exactly_once(size):
+    def update(program, x, grad):
+        rate = program.constant(0.5, x.dtype)
+        program.assign(x, program.map(lambda x, rate, grad: x - rate * grad, x, rate, grad))
+        return program.map(np.abs, grad.sliced(slice(None, None, -1)))
+
+    x, grad = normal(size), np.arange(size, dtype=np.float32)
+    expected = x - 0.5 * grad
+    np.testing.assert_array_equal(Compiled(update, x, grad, threads=2)(x, grad), grad[::-1])
+    np.testing.assert_array_equal(x, expected)
+
+
 def test_sums_do_not_depend_on_the_number_of_threads():
     x = normal(3001, 130)
     one, three = (Compiled(lambda p, x: p.reduce(np.add, x, [0]), x, threads=n)(x) for n in (1, 3))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -25,6 +26,8 @@ _JOINED_ROW = 256  # Short rows are joined until they are about this long.
 _ITEM_SIZE = 2048  # The fewest elements in an item.
 _SMALL_SUM = 16384  # A sum by columns of up to this many elements is one item, and needs no second step.
 _WORTH_SPECIALISING = 1024  # Fewer elements than this are left to the more general kernels, which are shared.
+_WORTH_TWO_STREAMS = 1 << 21  # This many elements outgrow a core's own caches.
+_FEW_TERMS = 16  # With more, computing takes longer than waiting for memory.
 _ROWS_ACCUMULATED = (16, 256)  # The fewest and most rows that are summed one after another.
 
 
@@ -71,6 +74,28 @@ class Body:
             if write.walk.storage not in group.recomputed and not is_private(write.walk.storage)
         ]
         self.origins = tuple(dict.fromkeys(origin for sweep in sweeps for origin in sweep.origins))
+
+    def walk_both_halves(self) -> None:
+        """Has light work on long, flat arrays go along their two halves side by side.
+
+        With twice the streams, the processor fetches more ahead, and reads memory up to a sixth faster.
+        """
+        group = self.group
+        is_flat = not group.cuts and group.block is None and not group.reduces_rows
+        if not is_flat or group.size < _WORTH_TWO_STREAMS or group.size % 2 or len(self.terms) > _FEW_TERMS:
+            return
+        half, terms, loads = group.size // 2, len(self.terms), len(self.loads)
+        self.group = dataclasses.replace(group, size=half)
+        self.terms += tuple(
+            Term(op, dtype, tuple(i + terms for i in operands), detail + loads if op == "input" else detail)
+            for op, dtype, operands, detail in self.terms
+        )
+        self.loads = [walk.along(0, i * half, (i + 1) * half) for i in (0, 1) for walk in self.loads]
+        self.writes = [
+            Write(walk.along(0, i * half, (i + 1) * half), position + i * terms, None)
+            for i in (0, 1)
+            for walk, position, _ in self.writes
+        ]
 
     def _add(self, *term: object) -> int:
         return self._positions.setdefault(term, len(self._positions))
@@ -164,6 +189,7 @@ def _along_rows(program: Program, view: View) -> View:
 
 def emit(program: Program, body: Body) -> None:
     """Adds the call that runs a group, then the steps that finish its sums by columns."""
+    body.walk_both_halves()
     group, layout = body.group, _Layout(program, body.group)
     if _is_transposition(program, body, layout):
         return
