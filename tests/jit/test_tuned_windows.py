@@ -47,6 +47,7 @@ GEOMETRIES = [
 def test_geometry(isa, dtype, taps, attrs):
     check_with_gradients(CONV_2D, isa, dtype, (2, 9, 11, 5), (*taps, 5, 7), **SAME | attrs)
     check_with_gradients(DEPTHWISE, isa, dtype, (2, 9, 11, 19), (*taps, 19, 1), **SAME | attrs)
+    check_with_gradients(DEPTHWISE, isa, dtype, (2, 9, 11, 64), (*taps, 64, 1), **SAME | attrs)
     check_with_gradients(DEPTHWISE, isa, dtype, (2, 9, 11, 2), (*taps, 2, 1), **SAME | attrs)
 
 

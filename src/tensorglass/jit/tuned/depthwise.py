@@ -5,6 +5,7 @@ import numpy as np
 from tensorglass.graph.errors import require
 from tensorglass.jit.kernel import KernelBuilder
 from tensorglass.jit.program import Program
+from tensorglass.jit.tuned import strips
 from tensorglass.jit.tuned.images import (
     Axis,
     channels_last,
@@ -49,6 +50,8 @@ def _taps(program: Program, filter: View) -> View:
 def _convolve(program: Program, x: View, taps: View, axes: list[Axis]) -> View:
     """A few channels leave most of a vector empty. Then a whole row of places counts as one pixel."""
     (down, across), (images, *_, channels) = axes, x.shape
+    if strips.suits(program, x, down, across):
+        return strips.convolve(program, x, taps, axes)
     if channels > program.host.lanes(x.dtype) // 2 or across.stride > 1:
         return slide(program, axes, Role.PLACE, _add_product, 0, (Role.ELEMENT, x), (Role.TAP, taps))
     width = across.places * channels

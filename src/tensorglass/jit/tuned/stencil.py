@@ -35,22 +35,23 @@ class Role(enum.IntEnum):
 
 
 @functools.lru_cache(maxsize=256)
-def _table(axis: Axis, result: Role, operands: tuple[tuple[Role, int], ...]) -> np.ndarray:
+def table(axis: Axis, result: Role, operands: tuple[tuple[Role, int], ...]) -> np.ndarray:
     """First where each result's entries start, and then the entries: an offset into each operand."""
     place, tap = np.indices((axis.places, axis.taps)).reshape(2, -1)
     triples = np.stack([place * axis.stride + tap * axis.dilation - axis.before, place, tap])
     triples = triples[:, (triples[Role.ELEMENT] >= 0) & (triples[Role.ELEMENT] < axis.size)]
     triples = triples[:, np.argsort(triples[result], kind="stable")]
     starts = np.searchsorted(triples[result], np.arange(axis[result] + 1))
-    entries = np.stack([triples[role] * stride for role, stride in operands], axis=1)
-    return np.concatenate([len(starts) + starts * len(operands), entries.ravel()]).astype(np.int64)
+    offsets = np.stack([triples[role] * stride for role, stride in operands], axis=1)
+    return np.concatenate([len(starts) + starts * len(operands), offsets.ravel()]).astype(np.int64)
 
 
-def _entries(
-    k: KernelBuilder, table: Pointer, index: Value, arrays: Sequence[Pointer]
+def entries(
+    k: KernelBuilder, rows: Pointer, index: Value, arrays: Sequence[Pointer]
 ) -> Iterator[list[Pointer]]:
-    for entry in k.range(table[index], table[index + 1], len(arrays)):
-        yield [array + table[entry + i] for i, array in enumerate(arrays)]
+    """Loops over one result's entries in a `table`, and gives where each points in the arrays."""
+    for entry in k.range(rows[index], rows[index + 1], len(arrays)):
+        yield [array + rows[entry + i] for i, array in enumerate(arrays)]
 
 
 @kernel
@@ -77,8 +78,8 @@ def stencil(
                 offsets = range(0, vectors * lanes, lanes)
                 masks = [k.first_lanes(channels - first - i, lanes) if is_ragged else None for i in offsets]
                 totals = [k.variable(k.constant(initial, dtype, lanes)) for _ in offsets]
-                for lines in _entries(k, down, y, [array + first for array in images]):
-                    for pixels in _entries(k, across, x, lines):
+                for lines in entries(k, down, y, [array + first for array in images]):
+                    for pixels in entries(k, across, x, lines):
                         for offset, mask, total in zip(offsets, masks, totals):
                             total.value = step(k, total.value, *(p.load(offset, lanes, mask) for p in pixels))
                 pixel = item * width + x
@@ -101,7 +102,7 @@ def slide(
     images, dtype, channels = arrays[0].shape[0], arrays[0].dtype, arrays[0].shape[-1]
     arrays = [x.broadcast_to((images, *x.shape[-3:])) for x in arrays]
     tables = [
-        _table(axis, result, tuple((role, x.strides[number]) for role, x in zip(roles, arrays)))
+        table(axis, result, tuple((role, x.strides[number]) for role, x in zip(roles, arrays)))
         for number, axis in enumerate(axes, 1)
     ]
     (height, width), lanes = (axis[result] for axis in axes), program.host.lanes(dtype)
