@@ -105,6 +105,8 @@ def test_every_kernel_compiles_for_arm():
             convolution.convolution(program, x, filter, attrs=attrs),
             convolution.filter_gradient(program, x, np.array(filter.shape), x, attrs=attrs),
             depthwise.convolution(program, x, taps, attrs=attrs),
+            depthwise.convolution(program, x.along(3, 0, 32), taps.along(2, 0, 32), attrs=attrs),
+            matmul.matmul(program, matrix, program.bound((90, 4000), "f")),
             pooling.max_pool(program, x, attrs=attrs),
             matmul.matmul(program, matrix, column),
             matmul.matmul(program, matrix, matrix, transpose_a=True),
@@ -117,6 +119,12 @@ def test_every_kernel_compiles_for_arm():
     code = {kernel.name: kernel.assembly() for step in steps for kernel in (step.kernel, *step.kernels)}
     assert all(
         "fmla" in code[name]
-        for name in ("product", "winograd_products", "winograd_sums", "winograd_to_points")
+        for name in (
+            "product",
+            "depthwise_strips",
+            "winograd_products",
+            "winograd_sums",
+            "winograd_to_points",
+        )
     )
     assert {"stencil", "on_rows", "bilinear_crops", "in_stages"} <= code.keys()
