@@ -107,6 +107,7 @@ def test_every_kernel_compiles_for_arm():
             depthwise.convolution(program, x, taps, attrs=attrs),
             depthwise.convolution(program, x.along(3, 0, 32), taps.along(2, 0, 32), attrs=attrs),
             matmul.matmul(program, matrix, program.bound((90, 4000), "f")),
+            matmul.matmul(program, matrix.along(0, 0, 2), program.bound((90, 4000), "f")),
             pooling.max_pool(program, x, attrs=attrs),
             matmul.matmul(program, matrix, column),
             matmul.matmul(program, matrix, matrix, transpose_a=True),
@@ -121,6 +122,7 @@ def test_every_kernel_compiles_for_arm():
         "fmla" in code[name]
         for name in (
             "product",
+            "thin_product",
             "depthwise_strips",
             "winograd_products",
             "winograd_sums",

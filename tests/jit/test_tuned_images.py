@@ -5,7 +5,12 @@ import pytest
 from jit.tuned_checking import check, declines, normal, on_each_target
 
 from tensorglass.ops.image.crops import CropAndResize
-from tensorglass.ops.image.resampling import ResizeBilinear, ResizeNearestNeighbor
+from tensorglass.ops.image.resampling import (
+    ResizeBilinear,
+    ResizeBilinearGrad,
+    ResizeNearestNeighbor,
+    ResizeNearestNeighborGrad,
+)
 
 
 @pytest.mark.parametrize("op", [ResizeBilinear, ResizeNearestNeighbor])
@@ -15,6 +20,14 @@ def test_resizing(op, attrs):
     check(op, images, (17, 4), **attrs)
     check(op, images[:1, :, :, :1], (1, 19), **attrs)
     assert declines(op, images, (0, 4), **attrs)
+
+
+@pytest.mark.parametrize("attrs", [{}, {"align_corners": True}, {"half_pixel_centers": True}])
+@pytest.mark.parametrize(("old", "new"), [((7, 9), (17, 4)), ((4, 3), (8, 12)), ((1, 5), (6, 1))])
+def test_gradients_of_resizing(attrs, old, new):
+    grads = normal("f", 2, *new, 3)
+    check(ResizeNearestNeighborGrad, grads, old, **attrs)
+    check(ResizeBilinearGrad, grads, normal("f", 2, *old, 3), **attrs)
 
 
 @on_each_target

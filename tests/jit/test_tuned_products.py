@@ -13,7 +13,7 @@ SIZES = [
     (1, 1, 1), (7, 1, 9), (1, 70, 130), (130, 70, 1), (50, 300, 3), (3, 300, 50), (13, 5, 17), (203, 20, 20),
     (20, 1000, 20), (77, 1100, 131), (96, 64, 256), (0, 3, 4), (3, 0, 4), (3, 4, 0),
     (301, 1, 19), (301, 3, 19), (19, 1301, 21), (2, 70, 601), (9, 300, 601),
-    (41, 1301, 203), (33, 420, 640), (9, 1024, 771),
+    (41, 1301, 203), (33, 420, 640), (9, 1024, 771), (1, 31, 5003), (7, 130, 1001),
 ]  # fmt: skip
 
 
@@ -72,7 +72,9 @@ def test_constant_weights_and_an_activation_make_one_call():
     assert [step.kernel.name for step in function.frame.executable.steps] == ["product"]
 
 
-@pytest.mark.parametrize(("rows", "depth", "columns"), [(77, 1100, 131), (20, 4000, 20), (41, 1301, 203)])
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns"), [(77, 1100, 131), (20, 4000, 20), (41, 1301, 203), (2, 303, 601)]
+)
 def test_results_do_not_depend_on_threads(rows, depth, columns):
     a, b = normal("f", rows, depth), normal("f", depth, columns)
     np.testing.assert_array_equal(*(Compiled(matmul, a, b, threads=count)(a, b) for count in (1, 3)))

@@ -51,6 +51,24 @@ def test_geometry(isa, dtype, taps, attrs):
     check_with_gradients(DEPTHWISE, isa, dtype, (2, 9, 11, 2), (*taps, 2, 1), **SAME | attrs)
 
 
+@pytest.mark.parametrize(
+    ("image", "taps", "attrs"),
+    [
+        ((2, 12, 40, 1), (3, 40), {"padding": "VALID"}),
+        ((2, 7, 7, 9), (7, 7), {"padding": "VALID"}),
+        ((2, 8, 6, 9), (7, 5), {"padding": "VALID", "strides": (1, 2, 4, 1)}),
+        ((2, 1, 3, 9), (5, 3), {"strides": (1, 1, 3, 1)}),
+    ],
+)
+def test_a_window_that_has_one_place(image, taps, attrs):
+    check_with_gradients(CONV_2D, None, np.float32, image, (*taps, image[-1], 3), **SAME | attrs)
+
+
+def test_a_gradient_that_would_be_mostly_padding_is_left_to_the_reference():
+    filter, grad = normal("f", 8, 8, 3, 5), normal("f", 1, 3, 3, 5)
+    assert declines(CONV_2D[1], (1, 10, 10, 3), filter, grad, **SAME | {"padding": "VALID"})
+
+
 @on_each_target
 @pytest.mark.parametrize(("channels", "filters"), [(1, 32), (24, 1), (3, 3)])
 def test_few_channels(isa, dtype, channels, filters):

@@ -23,6 +23,8 @@ from tensorglass.jit.views import Shape, View
 from tensorglass.ops.nn.convolution import stated_shape
 from tensorglass.ops.nn.windows import Window
 
+_MOST_GROWTH = 4  # Beyond this, the reference kernel is the quicker.
+
 
 def _convolve(program: Program, x: View, filter: View, axes: Sequence[Axis]) -> View:
     if scheme := winograd.choose(program, x, axes, filter.shape[-1], filter.constant is not None):
@@ -36,12 +38,22 @@ def _turned(filter: View) -> View:
     return filter.sliced(*[slice(None, None, -1)] * rank).transpose((*range(rank), rank + 1, rank))
 
 
+def _with_widest_stride(axis: Axis) -> Axis:
+    """A window that stands at one place only can be given any stride. Its own length wastes nothing."""
+    return axis._replace(stride=axis.taps) if axis.places == axis.dilation == 1 else axis
+
+
+def _growth_backwards(axes: Sequence[Axis]) -> float:
+    """How many times more places a window has when it slides backwards, over its own output."""
+    return math.prod(axis.size / axis.places for axis in axes)
+
+
 def _to_input(program: Program, filter: View, grad: View, axes: Sequence[Axis]) -> View:
     """With a stride of s, the input's elements fall into s *phases*, each of which meets every s-th tap.
 
     So this is a convolution with a stride of 1 that has channels for each phase, which are then interleaved.
     """
-    rank, (*_, channels, filters) = len(axes), filter.shape
+    rank, (*_, channels, filters), axes = len(axes), filter.shape, [*map(_with_widest_stride, axes)]
     phases = [min(axis.stride, axis.taps) for axis in axes]
     unstrided = [
         axis._replace(
@@ -52,6 +64,7 @@ def _to_input(program: Program, filter: View, grad: View, axes: Sequence[Axis]) 
         )
         for axis in axes
     ]
+    require(_growth_backwards(unstrided) <= _MOST_GROWTH, "most of the products would be with padding")
     pairs = [(axis.taps, count) for axis, count in zip(unstrided, phases)]
     margins = [(0, math.prod(pair) - axis.taps) for pair, axis in zip(pairs, axes)]
     filter = patches.padded(program, filter, [*margins, (0, 0), (0, 0)])
@@ -81,7 +94,8 @@ def _to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis]) -> V
     channels, filters = x.shape[-1], grad.shape[-1]
     if scheme := winograd.choose(program, x, axes, filters, is_constant=False):
         return winograd.to_filter(program, x, grad, axes, scheme)
-    if filters < min(channels, program.host.lanes(x.dtype)) and all(axis.stride == 1 for axis in axes):
+    can_go_backwards = all(axis.stride == 1 for axis in axes) and _growth_backwards(axes) <= _MOST_GROWTH / 2
+    if can_go_backwards and filters < min(channels, program.host.lanes(x.dtype)):
         # Vectors lie along the channels of the second image, so that should be the one with more.
         return _turned(patches.to_filter(program, grad, x, [axis.backwards() for axis in axes]))
     return patches.to_filter(program, x, grad, axes)

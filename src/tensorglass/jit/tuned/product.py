@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorglass.jit.epilogue import Epilogue
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned import microkernel
+from tensorglass.jit.tuned import microkernel, thin
 from tensorglass.jit.tuned.microkernel import Tile
 from tensorglass.jit.tuned.packing import Panels, as_panels, spread_out
 from tensorglass.jit.tuned.product_kernel import MAX_TILES, RUN_WORDS, Sizes, Variant, product
@@ -24,6 +24,7 @@ _STREAMS = 16  # How many rows of a matrix the processor can fetch ahead along, 
 _WIDE_ROW_BYTES = 2048
 _ITEMS_PER_THREAD = 8
 _NARROW = 4
+_ROWS_WORTH_PACKING = 100
 _SMALL_WORK = 200_000
 
 # In units of one multiply-add of vectors.
@@ -170,6 +171,9 @@ def multiply(program: Program, left: View, right: View, depth_rank: int = 1) -> 
         return program.constant(0, left.dtype).broadcast_to(shape)
     # The steps of an unrolled loop share one packed or transposed copy of the right matrix.
     earlier_uses = next(program.shared("uses", [right], itertools.count))
+    is_packing_free = right.storage.constant is not None or rows * earlier_uses >= _ROWS_WORTH_PACKING
+    if depth_rank == 1 and thin.suits(left, right, is_packing_free):
+        return thin.multiply(program, left, right)
     tile = _choose_tile(program, left, right, depth_rank, rows, earlier_uses)
     if not tile.dots and (pieces := _depth_pieces(left, right, depth_rank, rows)):
         return _multiply_in_pieces(program, left, right, depth_rank, pieces)

@@ -47,7 +47,8 @@ def nearest_places(before: int, after: int, align_corners: bool, half_pixel: boo
     )
 
 
-def _nearest_taps(before: int, after: int, align_corners: bool, half_pixel: bool) -> Taps:
+def nearest_taps(before: int, after: int, align_corners: bool, half_pixel: bool) -> Taps:
+    """The same, each with a weight of 1."""
     return nearest_places(before, after, align_corners, half_pixel)[:, None], np.ones((after, 1), np.float32)
 
 
@@ -162,7 +163,7 @@ def ResizeNearestNeighborGrad(
     grads: Array[T], size: Array[int32], *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array[T]:
     """The gradient of ResizeNearestNeighbor, for images of the original `size`."""
-    return _transposed(_nearest_taps, grads, _target(grads, size), align_corners, half_pixel_centers)
+    return _transposed(nearest_taps, grads, _target(grads, size), align_corners, half_pixel_centers)
 
 
 @op(T=REALS, outputs="resized_images", shape=resized_shape)

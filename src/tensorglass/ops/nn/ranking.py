@@ -40,8 +40,8 @@ def _candidates(input: np.ndarray, count: int) -> np.ndarray:
     """Places that include each row's top ones, in order: just those, unless a tie makes the cut unclear."""
     if input.size and 0 < count < input.shape[-1] // 8:
         is_top = ~(input < np.partition(input, -count)[..., -count, None])
-        if (is_top.sum(-1) == count).all():
-            return np.nonzero(is_top)[-1].reshape(*input.shape[:-1], count)
+        if len(places := np.flatnonzero(is_top)) == count * (input.size // input.shape[-1]):
+            return (places % input.shape[-1]).reshape(*input.shape[:-1], count)
     return np.broadcast_to(np.arange(input.shape[-1]), input.shape)
 
 
@@ -108,7 +108,7 @@ def InTopKV2(predictions: Array[float32], targets: Array[T], k: Scalar[T]) -> Ar
     if not classes:
         return is_valid
     scores = predictions[np.arange(rows), np.where(is_valid, targets, 0)]
-    return is_valid & ((predictions > scores[:, None]).sum(1) < k)
+    return is_valid & ((predictions > scores[:, None]).sum(1, np.int32) < k)
 
 
 @op(T=INDEX, outputs="precision", shape=_verdicts_shape, variant_of=InTopKV2)
