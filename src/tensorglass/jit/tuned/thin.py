@@ -51,10 +51,10 @@ def thin_product(k: KernelBuilder, dtype: np.dtype, rows: int, code: Code) -> No
                         for factor, vector in zip(factors[row], vectors):
                             total = k.fma(factor, vector, total)
                         sums.store(row * width + column, total)
-        for row in k.range(rows):
+        for number in k.range(rows):
             for column, mask in k.vector_range(count, lanes):
-                total = finish(sums.load(row * width + column, lanes), row, first + column, mask)
-                out.store(row * columns + first + column, total, mask)
+                total = finish(sums.load(number * width + column, lanes), number, first + column, mask)
+                out.store(number * columns + first + column, total, mask)
 
 
 def multiply(program: Program, left: View, right: View) -> View:
@@ -66,7 +66,8 @@ def multiply(program: Program, left: View, right: View) -> View:
     def emit(out: View, epilogue: Epilogue) -> None:
         program.call(
             thin_product(left.dtype, rows, epilogue.code),
-            *(out, left, right, depth, columns, width, *left.strides, right.strides[0]),
+            *(out, left, right),
+            *(depth, columns, width, *left.strides, right.strides[0]),
             *epilogue.arguments,
             items=parts(columns, width),
             work=right.size * (rows + 4) // 2,
