@@ -6,6 +6,8 @@ from jit.tuned_checking import check, declines, normal, on_each_target
 
 from tensorglass.ops.image.crops import CropAndResize
 from tensorglass.ops.image.resampling import (
+    ResizeArea,
+    ResizeBicubic,
     ResizeBilinear,
     ResizeBilinearGrad,
     ResizeNearestNeighbor,
@@ -13,7 +15,7 @@ from tensorglass.ops.image.resampling import (
 )
 
 
-@pytest.mark.parametrize("op", [ResizeBilinear, ResizeNearestNeighbor])
+@pytest.mark.parametrize("op", [ResizeBicubic, ResizeBilinear, ResizeNearestNeighbor])
 @pytest.mark.parametrize("attrs", [{}, {"align_corners": True}, {"half_pixel_centers": True}])
 def test_resizing(op, attrs):
     images = normal("f", 2, 7, 9, 3)
@@ -28,6 +30,11 @@ def test_gradients_of_resizing(attrs, old, new):
     grads = normal("f", 2, *new, 3)
     check(ResizeNearestNeighborGrad, grads, old, **attrs)
     check(ResizeBilinearGrad, grads, normal("f", 2, *old, 3), **attrs)
+
+
+@pytest.mark.parametrize("size", [(3, 4), (17, 2), (7, 9)])
+def test_resizing_by_area(size):
+    check(ResizeArea, normal("f", 2, 7, 9, 3), size, align_corners=size == (3, 4))
 
 
 @on_each_target

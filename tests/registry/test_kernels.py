@@ -1,11 +1,14 @@
 """Every pure op's kernel against what is declared of it: its shape rule, and its effects."""
 
+import functools
+
 import numpy as np
 import pytest
 from registry import samples
 
 import tensorglass as tf
 from tensorglass.graph import dims, errors
+from tensorglass.ops.linalg import solving
 from tensorglass.ops.math import reductions
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -149,3 +152,12 @@ def test_many_short_rows_are_summed_like_any_others(axes, keep_dims):
         sums = reductions.total(view, axes, keep_dims)
         assert sums.dtype == np.float32 and not np.shares_memory(sums, x)
         np.testing.assert_allclose(sums, view.sum(axes, np.float64, keepdims=keep_dims), 1e-5)
+
+
+@pytest.mark.parametrize("adjoint", [False, True])
+@pytest.mark.parametrize("lower", [False, True])
+def test_many_triangular_systems_are_solved_like_one(lower, adjoint):
+    random = np.random.default_rng(0)
+    matrix, rhs = random.random((2, 5, 3, 3)) + 2j * np.eye(3) + 1j, random.random((2, 5, 3, 2)) + 0j
+    solve = functools.partial(solving.MatrixTriangularSolve.kernel, lower=lower, adjoint=adjoint)
+    np.testing.assert_allclose(solve(matrix, rhs)[1, 4], solve(matrix[1, 4], rhs[1, 4]))

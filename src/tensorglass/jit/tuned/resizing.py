@@ -2,11 +2,23 @@
 
 import numpy as np
 
+from tensorglass.graph.errors import require
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.gathering import take
+from tensorglass.jit.tuned.images import declining
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.views import View
-from tensorglass.ops.image.resampling import Taps, linear_taps, nearest_places, nearest_taps
+from tensorglass.ops.image.resampling import (
+    Rule,
+    Taps,
+    area_taps,
+    cubic_taps,
+    linear_taps,
+    nearest_places,
+    nearest_taps,
+)
+
+_MOST_TAPS = 32
 
 
 def _fit(images: View, size: np.ndarray, align_corners: bool, half_pixel_centers: bool) -> bool:
@@ -47,6 +59,52 @@ def bilinear(
     return images
 
 
+def _pixels_at(program: Program, images: View, axis: int, places: np.ndarray) -> View:
+    """Evenly spaced places, which a whole factor gives, need no copy."""
+    steps = np.unique(np.diff(places)).tolist()
+    if len(steps) != 1 or steps[0] <= 0:
+        return take(program, images, program.constant(places), axis)
+    return images.sliced(*[slice(None)] * axis, slice(int(places[0]), int(places[-1]) + 1, steps[0]))
+
+
+def _mix(program: Program, images: View, axis: int, taps: Taps) -> View:
+    """Along one axis, a weighted sum of pixels for each row of the taps."""
+    require(taps[0].shape[1] <= _MOST_TAPS, "each tap would be a step of its own")
+    total = program.constant(0, images.dtype)
+    for places, weights in zip(*(part.T for part in taps)):
+        shares = weights[:, None].repeat(images.shape[3], 1) if axis == 2 else weights[:, None, None]
+        total = program.map(
+            lambda total, pixel, share: total + np.where(share == 0, share, pixel * share),
+            *(total, _pixels_at(program, images, axis, places), program.constant(shares, images.dtype)),
+        )
+    return total
+
+
+def _resized(program: Program, rule: Rule, images: View, size: np.ndarray, *options: bool) -> View | None:
+    if not _fit(images, size, *options) or images.dtype != np.float32:
+        return None
+    # Gathering columns is the slower step, so it is done while there are fewer rows.
+    for axis in (1, 2) if size[0] < images.shape[1] else (2, 1):
+        images = _mix(program, images, axis, rule(images.shape[axis], int(size[axis - 1]), *options))
+    return images
+
+
+@replaces("ResizeBicubic")
+@declining
+def bicubic(
+    program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
+) -> View | None:
+    """Interpolates between the four pixels around each new one."""
+    return _resized(program, cubic_taps, images, size, align_corners, half_pixel_centers)
+
+
+@replaces("ResizeArea")
+@declining
+def area(program: Program, images: View, size: np.ndarray, *, align_corners: bool) -> View | None:
+    """Averages the pixels that each new one covers."""
+    return _resized(program, area_taps, images, size, align_corners, False)
+
+
 def _by_source(taps: Taps, size: int) -> Taps:
     """The taps turned round: for each old pixel, the new ones that it went into, padded with weights of 0."""
     places, weights = taps
@@ -59,19 +117,8 @@ def _by_source(taps: Taps, size: int) -> Taps:
     return turned
 
 
-def _collect(program: Program, grads: View, axis: int, taps: Taps, size: int) -> View:
-    """Along one axis, gives each old pixel its share of the gradients of the new ones."""
-    places, weights = _by_source(taps, size)
-    if np.array_equal(places.ravel(), np.arange(grads.shape[axis])):  # As in enlarging by a whole factor.
-        seen = program.reshape(grads, (*grads.shape[:axis], *places.shape, *grads.shape[axis + 1 :]))
-    else:
-        seen = take(program, grads, program.constant(places), axis)
-    shares = program.constant(weights.reshape(*places.shape, *[1] * (3 - axis)), grads.dtype)
-    terms = program.map(lambda grad, share: np.where(share == 0, share, grad * share), seen, shares)
-    return program.reduce(np.add, terms, [axis + 1])
-
-
 @replaces("ResizeNearestNeighborGrad")
+@declining
 def nearest_gradient(
     program: Program, grads: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
@@ -80,11 +127,12 @@ def nearest_gradient(
         return None
     for axis, old in enumerate(size.tolist(), 1):
         taps = nearest_taps(old, grads.shape[axis], align_corners, half_pixel_centers)
-        grads = _collect(program, grads, axis, taps, old)
+        grads = _mix(program, grads, axis, _by_source(taps, old))
     return grads
 
 
 @replaces("ResizeBilinearGrad")
+@declining
 def bilinear_gradient(
     program: Program, grads: View, original_image: View, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
@@ -94,5 +142,5 @@ def bilinear_gradient(
         return None
     for axis, old in enumerate(size.tolist(), 1):
         taps = linear_taps(old, grads.shape[axis], align_corners, half_pixel_centers)
-        grads = _collect(program, grads, axis, taps, old)
+        grads = _mix(program, grads, axis, _by_source(taps, old))
     return grads

@@ -73,11 +73,11 @@ def _coordinates_shape(input: Tensor) -> Dims:
 
 def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each distinct key first appears, in that order; which of them each key is; and their counts."""
-    order = keys.argsort(kind="stable")
+    order = keys.argsort()
     ordered, is_new = keys[order], np.ones(len(keys), bool)
     is_new[1:] = ordered[1:] != ordered[:-1]
     earliest = np.empty_like(order)  # For each key, where it first appears.
-    earliest[order] = order[is_new][is_new.cumsum() - 1]
+    earliest[order] = np.minimum.reduceat(order, is_new.nonzero()[0])[is_new.cumsum() - 1]
     is_first = earliest == np.arange(len(keys))
     which = is_first.cumsum()[earliest] - 1
     return is_first.nonzero()[0], which, np.bincount(which)

@@ -67,7 +67,8 @@ def cubic(distance: np.ndarray, a: float) -> np.ndarray:
     return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
 
 
-def _cubic_taps(before: int, after: int, align_corners: bool, half_pixel: bool) -> Taps:
+def cubic_taps(before: int, after: int, align_corners: bool, half_pixel: bool) -> Taps:
+    """The four input pixels around each output pixel."""
     positions = _positions(before, after, align_corners, half_pixel)[:, None]
     lower, offsets = np.floor(positions), np.arange(-1, 3)
     fraction = np.rint((positions - lower) * 1024) / 1024  # TensorFlow reads its weights from a table
@@ -79,7 +80,8 @@ def _cubic_taps(before: int, after: int, align_corners: bool, half_pixel: bool) 
     return places.clip(0, before - 1), weights.astype(np.float32)
 
 
-def _area_taps(before: int, after: int, align_corners: bool, half_pixel: bool) -> Taps:
+def area_taps(before: int, after: int, align_corners: bool, half_pixel: bool) -> Taps:
+    """The input pixels that each output pixel covers."""
     scale = _scale(before, after, align_corners)
     edges = (np.arange(after + 1, dtype=np.float32) * scale)[:, None]
     places = np.floor(edges[:-1]).astype(int) + np.arange(int(scale) + 2)
@@ -196,7 +198,7 @@ def ResizeBicubic(
     images: Array[T], size: Array[int32], *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Array[float32]:
     """Resizes by cubic interpolation along both axes."""
-    return _resized(_cubic_taps, images, size, align_corners, half_pixel_centers)
+    return _resized(cubic_taps, images, size, align_corners, half_pixel_centers)
 
 
 @ResizeBicubic.gradient
@@ -215,10 +217,10 @@ def ResizeBicubicGrad(
     half_pixel_centers: bool = False,
 ) -> Array[T]:
     """The gradient of ResizeBicubic."""
-    return _transposed(_cubic_taps, grads, original_image.shape[1:3], align_corners, half_pixel_centers)
+    return _transposed(cubic_taps, grads, original_image.shape[1:3], align_corners, half_pixel_centers)
 
 
 @op(T=REALS, outputs="resized_images", shape=resized_shape)
 def ResizeArea(images: Array[T], size: Array[int32], *, align_corners: bool = False) -> Array[float32]:
     """Resizes by averaging the part of the input that each output pixel covers."""
-    return _resized(_area_taps, images, size, align_corners, False)
+    return _resized(area_taps, images, size, align_corners, False)

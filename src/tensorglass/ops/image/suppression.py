@@ -27,12 +27,13 @@ def _overlaps_of(boxes: np.ndarray, scores: np.ndarray, threshold: Any) -> Calla
     """A function from a box's number to its intersection over union with every box."""
     dims.merge(boxes.shape, (*dims.with_rank(scores.shape, 1), 4))
     require(0 <= threshold <= 1, "iou_threshold must be in [0, 1]")
-    corners = widened(boxes).T
+    corners = np.ascontiguousarray(widened(boxes).T)
     low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
     areas = (high - low).prod(0)
 
     def overlaps(box: int) -> np.ndarray:
-        shared = (np.minimum(high, high[:, box, None]) - np.maximum(low, low[:, box, None])).clip(0).prod(0)
+        sides = np.maximum(np.minimum(high, high[:, box, None]) - np.maximum(low, low[:, box, None]), 0)
+        shared = sides[0] * sides[1]
         return np.where(shared > 0, shared / (areas + areas[box] - shared), 0)
 
     return overlaps

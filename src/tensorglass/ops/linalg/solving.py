@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 
 import numpy as np
 
@@ -132,6 +133,16 @@ def _solve_gradient(op: Operation, grad: Tensor) -> Pair:
     return _matrix_gradient(op, rhs_grad), rhs_grad
 
 
+def _substitute_together(matrix: np.ndarray, rhs: np.ndarray, is_lower: bool) -> np.ndarray:
+    """Substitution in many small systems, a row of all of them at a time."""
+    solution, size = np.empty_like(rhs), matrix.shape[-1]
+    for row in range(size) if is_lower else reversed(range(size)):
+        known = slice(0, row) if is_lower else slice(row + 1, size)
+        total = np.einsum("...j,...jk->...k", matrix[..., row, known], solution[..., known, :])
+        solution[..., row, :] = (rhs[..., row, :] - total) / matrix[..., row, row, None]
+    return solution
+
+
 @op(T=INEXACT, shape=_square_solution_shape)
 def MatrixTriangularSolve(
     matrix: Array[T], rhs: Array[T], *, lower: bool = True, adjoint: bool = False
@@ -142,6 +153,9 @@ def MatrixTriangularSolve(
     _solution_sizes(matrix.shape, rhs.shape)
     matrix = matrices.squares(matrix)
     require(not rhs.size or matrix.diagonal(0, -2, -1).all(), _SINGULAR)
+    if math.prod(matrix.shape[:-2]) > matrix.shape[-1]:
+        triangle = matrix.swapaxes(-1, -2).conj() if adjoint else matrix
+        return _substitute_together(triangle, matrices.widened(rhs), lower != adjoint)
     solve = functools.partial(
         solve_triangular, trans="C" if adjoint else "N", lower=lower, check_finite=False
     )

@@ -1,0 +1,129 @@
+"""Times many kinds of op, at the odd shapes that real models give them, beside TensorFlow 1.15.
+
+    python benchmarks/kinds.py --peer PYTHON [NAME ...]
+
+Each runtime has one thread, and they take turns. A ratio is the peer's best time over ours, once compiled.
+"""
+
+import argparse
+import importlib
+import os
+import subprocess
+import sys
+import time
+import timeit
+
+import numpy as np
+
+SECONDS, TURNS = 0.15, 3
+
+
+def cases(tf):
+    """By name, a function that builds the fetches. Inputs are variables, so that nothing is folded."""
+    random, nn, image = np.random.RandomState(0), tf.nn, tf.image
+
+    def x(*shape):
+        return tf.Variable(random.standard_normal(shape).astype(np.float32))
+
+    def ints(limit, *shape):
+        return tf.Variable(random.randint(limit, size=shape, dtype=np.int32), trainable=False)
+
+    def gradients(y):
+        return tf.gradients(tf.reduce_sum(tf.square(y)), tf.trainable_variables())
+
+    def convolution(images, filter, stride=1, padding="SAME", op=nn.conv2d):
+        return lambda: gradients(op(x(*images), x(*filter), [1, stride, stride, 1], padding))
+
+    def recurrent(cell, *shape):
+        return nn.dynamic_rnn(cell, x(*shape), dtype=tf.float32)[0]
+
+    def embedding(optimizer):
+        return lambda: optimizer.minimize(tf.reduce_sum(tf.square(tf.gather(x(20000, 64), ints(20000, 512)))))
+
+    examples = tf.data.Dataset.from_tensor_slices
+    return {
+        "dense, one row": lambda: x(1, 2048) @ x(2048, 2048),
+        "dense, wide": lambda: gradients(x(64, 3136) @ x(3136, 1024)),
+        "dense, narrow": lambda: gradients(tf.tanh(x(5000, 2) @ x(2, 50)) @ x(50, 50)),
+        "batch of small products": lambda: gradients(x(2000, 4, 4) @ x(2000, 4, 4)),
+        "convolution, strided": convolution((16, 32, 32, 64), (5, 5, 64, 128), 2),
+        "convolution, of text": convolution((64, 56, 128, 1), (4, 128, 1, 100), padding="VALID"),
+        "convolution, of a whole image": convolution((8, 7, 7, 128), (7, 7, 128, 512), padding="VALID"),
+        "convolution, of a spectrogram": convolution((16, 49, 40, 1), (20, 8, 1, 64)),
+        "convolution, depthwise": convolution((8, 28, 28, 144), (3, 3, 144, 1), op=nn.depthwise_conv2d),
+        "max pooling": lambda: gradients(nn.max_pool(x(32, 28, 28, 20), 3, 2, "SAME")),
+        "batch norm": lambda: gradients(nn.fused_batch_norm(x(32, 28, 28, 20), x(20), x(20))[0]),
+        "softmax": lambda: gradients(nn.softmax(x(10000, 10))),
+        "resize, nearest": lambda: gradients(image.resize_nearest_neighbor(x(8, 32, 32, 32), [64, 64])),
+        "resize, bilinear": lambda: gradients(image.resize_bilinear(x(4, 32, 32, 21), [128, 128])),
+        "resize, bicubic": lambda: image.resize_bicubic(x(1, 200, 200, 3), [400, 400]),
+        "LSTM, one sequence": lambda: recurrent(nn.rnn_cell.LSTMCell(512), 1, 50, 128),
+        "GRU": lambda: gradients(recurrent(nn.rnn_cell.GRUCell(128), 32, 40, 64)),
+        "scan": lambda: tf.scan(lambda total, row: 0.9 * total + row, x(2000, 16)),
+        "embedding, Adam": embedding(tf.train.AdamOptimizer(1e-6)),
+        "embedding, Ftrl": embedding(tf.train.FtrlOptimizer(1e-6)),
+        "sampled softmax": lambda: nn.sampled_softmax_loss(
+            x(50000, 128), x(50000), ints(50000, 256, 1), x(256, 128), 512, 50000
+        ),
+        "top k": lambda: nn.top_k(x(256, 1000), 5),
+        "unique": lambda: tf.unique(ints(5000, 100000)),
+        "shuffle": lambda: tf.random_shuffle(x(20000, 8)),
+        "non-max suppression": lambda: image.non_max_suppression(tf.sigmoid(x(3000, 4)), x(3000), 100),
+        "CTC beam search": lambda: nn.ctc_beam_search_decoder(x(50, 4, 29), [50] * 4, 20)[1],
+        "Dataset.map": lambda: (
+            examples(random.rand(500, 32, 32, 3).astype(np.float32))
+            .repeat()
+            .map(lambda one: tf.random_crop(one, [24, 24, 3]))
+            .batch(64)
+            .make_one_shot_iterator()
+            .get_next()
+        ),
+    }
+
+
+def serve(module):
+    """Prints the names. Then, for each name that it reads, the best time of a short burst."""
+    tf, current = importlib.import_module(module), None
+    config = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
+    print(*cases(tf), sep=";", flush=True)
+    for name in map(str.strip, sys.stdin):
+        if name != current:
+            with tf.Graph().as_default():
+                current, fetches, session = name, cases(tf)[name](), tf.Session(config=config)
+                session.run(tf.global_variables_initializer())
+            run = session.make_callable(fetches)
+            run()
+        seconds, deadline = [], time.perf_counter() + SECONDS
+        while time.perf_counter() < deadline:
+            seconds.append(timeit.timeit(run, number=1))
+        print(min(seconds), flush=True)
+
+
+def ask(process, name):
+    print(name, file=process.stdin, flush=True)
+    return float(process.stdout.readline() or sys.exit(f"{process.args[0]} failed at {name!r}"))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--peer", required=True, metavar="PYTHON")
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    args = parser.parse_args()
+    environment = dict(
+        os.environ, TENSORGLASS_JIT="always", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES=""
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    processes = [
+        subprocess.Popen([python, __file__, "--serve", module], env=environment, text=True, **pipes)
+        for python, module in [(sys.executable, "tensorglass"), (args.peer, "tensorflow")]
+    ]
+    names, _ = [process.stdout.readline().strip().split(";") for process in processes]
+    for name in args.names or names:
+        ours, theirs = np.min([[ask(process, name) for process in processes] for _ in range(TURNS)], 0)
+        print(f"{name:32}{theirs / ours:8.2f}", flush=True)
+    for process in processes:
+        process.communicate()
+
+
+if __name__ == "__main__":
+    serve(sys.argv[2]) if sys.argv[1:2] == ["--serve"] else main()
