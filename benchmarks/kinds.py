@@ -2,7 +2,8 @@
 
     python benchmarks/kinds.py --peer PYTHON [NAME ...]
 
-Each runtime has one thread, and they take turns. A ratio is the peer's best time over ours, once compiled.
+Each runtime has one thread, and they take turns. A ratio is the peer's time over ours, once compiled: the median
+of a burst, in the best of three turns.
 """
 
 import argparse
@@ -82,7 +83,7 @@ def cases(tf):
 
 
 def serve(module):
-    """Prints the names. Then, for each name that it reads, the best time of a short burst."""
+    """Prints the names. Then, for each name that it reads, the median time of a short burst."""
     tf, current = importlib.import_module(module), None
     config = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
     print(*cases(tf), sep=";", flush=True)
@@ -96,7 +97,7 @@ def serve(module):
         seconds, deadline = [], time.perf_counter() + SECONDS
         while time.perf_counter() < deadline:
             seconds.append(timeit.timeit(run, number=1))
-        print(min(seconds), flush=True)
+        print(np.median(seconds), flush=True)
 
 
 def ask(process, name):
