@@ -17,7 +17,7 @@ from tensorglass.graph.pages import CACHE_LINE
 from tensorglass.jit.builder import Builder
 from tensorglass.jit.host import Host
 from tensorglass.jit.tuned.walks import even_part, parts
-from tensorglass.jit.values import INT64, Pointer, Value, Variable
+from tensorglass.jit.values import INT64, Pointer, Value
 
 # Rows and vectors, best first, by the number of vector registers. Each row also needs one of the general
 # registers for its address, which is why no tile is taller than 8. Every shape used is a kernel to compile.
@@ -118,15 +118,18 @@ def outer_products(
         left_offset, right_offset = k.variable(run.left_offset), k.variable(0)
         early = k.variable((rows[-1] + run.early_offset).address())
         early_bytes = run.early_step * ahead.dtype.itemsize
-        for _ in k.range(run.length):
+        fetched.value = _hidden(k, fetched.value + run.length * CACHE_LINE)
+        # Counting bytes up to zero saves two instructions, which shows when another thread shares the core.
+        for remaining in k.range(_hidden(k, run.length * -CACHE_LINE), 0, CACHE_LINE):
+            k.pointer_at(fetched.value + remaining, INT64).prefetch()
             offset, right = _hidden(k, left_offset.value), run.right + right_offset.value
             across = [right.load(i * lanes, lanes, mask) for i, mask in enumerate(masks)]
             for row, row_totals in zip(rows, totals):
                 factor = row[offset].splat(lanes)
                 for vector, total in zip(across, row_totals):
                     total.value = k.fma(factor, vector, total.value)
-            _fetch(k, fetched, CACHE_LINE)
-            _fetch(k, early, early_bytes)
+            k.pointer_at(line := _hidden(k, early.value), INT64).prefetch()
+            early.value = line + early_bytes
             left_offset.value = offset + run.left_step
             right_offset.value += run.right_step
     return [(i, j * lanes, total.value) for i, row in enumerate(totals) for j, total in enumerate(row)]
@@ -149,13 +152,6 @@ def dot_products(
                 for vector, total in zip(down, row_totals):
                     total.value = k.fma(factors, vector, total.value)
     return _sums_of_lanes([total.value for row in totals for total in row])
-
-
-def _fetch(k: Builder, address: Variable, step: Value | int) -> None:
-    """Asks for the cache line at an address, and moves the address on."""
-    line = _hidden(k, address.value)
-    k.pointer_at(line, INT64).prefetch()
-    address.value = line + step
 
 
 def _hidden(k: Builder, offset: Value) -> Value:
