@@ -2,8 +2,8 @@
 
     python benchmarks/kinds.py --peer PYTHON [NAME ...]
 
-Each runtime has one thread, and they take turns. A ratio is the peer's time over ours, once compiled: the median
-of a burst, in the best of three turns.
+Each runtime has one thread, and they take turns. A ratio is the peer's time over ours, once compiled.
+A time is the median of a burst, in the best of three turns.
 """
 
 import argparse

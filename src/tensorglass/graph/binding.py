@@ -124,6 +124,8 @@ def _argument(arg: Arg, value: Any) -> Any:
 
 
 def _output(form: str, result: Any, dtype: DType, inputs: Sequence[Any]) -> Any:
+    if form == "Array" and type(result) is np.ndarray and result.dtype is dtype.numpy:
+        return result
     if form == "Ref":
         return next(value for value in inputs if type(value) is Cell)
     if form in ("Resource", "Variant", "Handle"):
