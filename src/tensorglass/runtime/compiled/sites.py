@@ -22,7 +22,7 @@ from tensorglass.runtime.nodes import Node
 
 MAX_VARIANTS = 64
 _MAX_REMEMBERED_MISSES = 4096
-_SHARE_LOST_FIRST = 1 / 2  # Of the cost of tracing. What has come back that often will come again.
+_SHARE_LOST_FIRST = 1 / 3  # Of the cost of tracing. What has come back that often will come again.
 _PATIENCE_WHEN_FULL = 12  # A new variant then displaces one that may be just as useful.
 _LOOKED_AT_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 
