@@ -11,8 +11,6 @@ import numpy as np
 
 Shape = tuple[int, ...]
 
-_BYTE = np.dtype(np.uint8)
-
 
 class Storage:
     """A block of memory. The memory plan places it, unless it is a constant or is bound at each run."""

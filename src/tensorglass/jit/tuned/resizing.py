@@ -26,6 +26,12 @@ def _fit(images: View, size: np.ndarray, align_corners: bool, half_pixel_centers
     return is_size and images.ndim == 4 and images.size > 0 and not (align_corners and half_pixel_centers)
 
 
+def _along(program: Program, images: View, axis: int, weights: np.ndarray) -> View:
+    """One weight for each new row or column. Across, one for each channel too makes the loop's rows long."""
+    spread = weights[:, None].repeat(images.shape[3], 1) if axis == 2 else weights[:, None, None]
+    return program.constant(spread, images.dtype)
+
+
 @replaces("ResizeNearestNeighbor")
 def nearest(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
@@ -51,11 +57,8 @@ def bilinear(
             images.shape[axis], int(size[axis - 1]), align_corners, half_pixel_centers
         )
         low, high = (take(program, images, program.constant(column), axis) for column in places.T)
-        # Across, a weight for each channel too makes the rows of the loop long.
-        weight = weights[:, 1:].repeat(images.shape[3], 1) if axis == 2 else weights[:, 1:, None]
-        images = program.map(
-            lambda low, high, w: low + (high - low) * w, low, high, program.constant(weight, np.float32)
-        )
+        weight = _along(program, images, axis, weights[:, 1])
+        images = program.map(lambda low, high, w: low + (high - low) * w, low, high, weight)
     return images
 
 
@@ -72,10 +75,9 @@ def _mix(program: Program, images: View, axis: int, taps: Taps) -> View:
     require(taps[0].shape[1] <= _MOST_TAPS, "each tap would be a step of its own")
     total = program.constant(0, images.dtype)
     for places, weights in zip(*(part.T for part in taps)):
-        shares = weights[:, None].repeat(images.shape[3], 1) if axis == 2 else weights[:, None, None]
         total = program.map(
             lambda total, pixel, share: total + np.where(share == 0, share, pixel * share),
-            *(total, _pixels_at(program, images, axis, places), program.constant(shares, images.dtype)),
+            *(total, _pixels_at(program, images, axis, places), _along(program, images, axis, weights)),
         )
     return total
 
@@ -117,18 +119,24 @@ def _by_source(taps: Taps, size: int) -> Taps:
     return turned
 
 
+def _transposed(program: Program, rule: Rule, grads: View, size: np.ndarray, *options: bool) -> View | None:
+    """The gradient of resizing images of `size` by a rule."""
+    if not _fit(grads, size, *options):
+        return None
+    for axis, old in enumerate(size.tolist(), 1):
+        grads = _mix(program, grads, axis, _by_source(rule(old, grads.shape[axis], *options), old))
+    return grads
+
+
 @replaces("ResizeNearestNeighborGrad")
 @declining
 def nearest_gradient(
     program: Program, grads: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Adds up the copies of each pixel."""
-    if not _fit(grads, size, align_corners, half_pixel_centers) or grads.dtype.kind != "f":
+    if grads.dtype.kind != "f":
         return None
-    for axis, old in enumerate(size.tolist(), 1):
-        taps = nearest_taps(old, grads.shape[axis], align_corners, half_pixel_centers)
-        grads = _mix(program, grads, axis, _by_source(taps, old))
-    return grads
+    return _transposed(program, nearest_taps, grads, size, align_corners, half_pixel_centers)
 
 
 @replaces("ResizeBilinearGrad")
@@ -137,10 +145,7 @@ def bilinear_gradient(
     program: Program, grads: View, original_image: View, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Adds up, with their weights, the pixels that each one was interpolated into."""
-    size = np.array(original_image.shape[1:-1])
-    if not _fit(grads, size, align_corners, half_pixel_centers) or original_image.dtype != np.float32:
+    if original_image.dtype != np.float32:
         return None
-    for axis, old in enumerate(size.tolist(), 1):
-        taps = linear_taps(old, grads.shape[axis], align_corners, half_pixel_centers)
-        grads = _mix(program, grads, axis, _by_source(taps, old))
-    return grads
+    size = np.array(original_image.shape[1:-1])
+    return _transposed(program, linear_taps, grads, size, align_corners, half_pixel_centers)

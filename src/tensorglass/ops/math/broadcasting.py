@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from tensorglass.ops.array import shaping
 from tensorglass.ops.math import reductions
 
 
-@functools.lru_cache(maxsize=256)
 def _stretched_axes(first: Sizes, second: Sizes) -> tuple[list[int], list[int]]:
     if first == second:
         return [], []
