@@ -6,6 +6,7 @@ from jit.tuned_checking import assert_close, check, declines, normal, on_each_ta
 
 from tensorglass.jit import transposing
 from tensorglass.jit.executable import Compiled
+from tensorglass.jit.tuned import product
 from tensorglass.jit.tuned.matmul import matmul
 from tensorglass.ops.math.matmul import BatchMatMul, BatchMatMulV2, MatMul
 
@@ -64,6 +65,15 @@ def test_a_batch_of_large_matrices_is_packed_by_the_product_itself(isa, dtype):
     check(BatchMatMulV2, a, b, isa=isa)
     function = Compiled(lambda program, a, b: matmul(program, a, b), a[0], b[0])
     assert [step.kernel.name for step in function.frame.executable.steps] == ["product"]
+
+
+@on_each_target
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(203, 24, 150), (43, 456, 70), (37, 1064, 140)])
+def test_a_depth_of_whole_passes_is_unrolled(isa, dtype, rows, depth, columns, monkeypatch):
+    variants, write = [], product.product
+    monkeypatch.setattr(product, "product", lambda *static: variants.append(static[1]) or write(*static))
+    check(MatMul, normal(dtype, rows, depth), normal(dtype, depth, columns), isa=isa, constants=[1])
+    assert [variant.tile.is_unrolled for variant in variants] == [True]
 
 
 def test_constant_weights_and_an_activation_make_one_call():

@@ -12,12 +12,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tensorglass.graph.pages import CACHE_LINE
 from tensorglass.jit.builder import Builder
 from tensorglass.jit.host import Host
 from tensorglass.jit.tuned.walks import even_part, parts
-from tensorglass.jit.values import INT64, Pointer, Value
+from tensorglass.jit.values import BYTE, INT64, Pointer, Value, Variable
 
 # Rows and vectors, best first, by the number of vector registers. Each row also needs one of the general
 # registers for its address, which is why no tile is taller than 8. Every shape used is a kernel to compile.
@@ -26,10 +27,14 @@ _SHAPES = {
     16: [(6, 2), (4, 3), (5, 2), (8, 1), (2, 4), (1, 4)],
 }
 MOST_ROWS = 8
+UNROLLED_STEPS = 8
+_TILES_THAT_FETCH = 4  # How many unrolled tiles share the fetching of the next panel.
 STEPS_AHEAD = 8  # How early to ask for the left matrix, where each step reads a new cache line of it.
 _LATENCY = 4
 _WORTH_ANOTHER_SHAPE = 1.06
 NEGLIGIBLE_CYCLES = 600  # In each call. Saving fewer does not pay for compiling another kernel.
+
+_Steps = Iterator[tuple[list[Pointer], Pointer]]  # Each row's number for a step, and the panel's vectors.
 
 
 class Tile(NamedTuple):
@@ -41,6 +46,7 @@ class Tile(NamedTuple):
     rows: int
     columns: int
     dots: bool = False
+    is_unrolled: bool = False
 
 
 class Run(NamedTuple):
@@ -78,6 +84,12 @@ def dot_tile(host: Host, rows: int, columns: int) -> Tile:
     return Tile(even_part(rows, min(MOST_ROWS, (host.registers - 1) // width - 1)), width, dots=True)
 
 
+def unrolled_if_possible(tile: Tile, rows: int, run_lengths: ArrayLike) -> Tile:
+    """The tile for a product whose left rows are dense, and whose panels are packed."""
+    has_whole_passes = not np.any(np.remainder(run_lengths, UNROLLED_STEPS))
+    return tile._replace(is_unrolled=has_whole_passes and rows >= _TILES_THAT_FETCH * tile.rows)
+
+
 def masked_range(k: Builder, size: Value, lanes: int) -> Iterator[tuple[Value, Value | None]]:
     """Like `k.vector_range`. Where masks cost nothing the body is written only once, and compiles faster."""
     if not k.host.masks_are_free:
@@ -93,8 +105,12 @@ def share_to_fetch(
     The first tile to use a panel would wait for all of it to come from memory. So the first few tiles each
     fetch a part of the next panel, which is `distance` away. The rest ask for lines that they already have.
     """
-    start = row // tile.rows * (CACHE_LINE // dtype.itemsize)
+    start = row // tile.rows * (_bytes_fetched_in_a_step(tile, dtype) // dtype.itemsize)
     return k.select(start < tile.columns, distance + start * depth, 0)
+
+
+def _bytes_fetched_in_a_step(tile: Tile, dtype: np.dtype) -> int:
+    return tile.columns * dtype.itemsize // _TILES_THAT_FETCH if tile.is_unrolled else CACHE_LINE
 
 
 def outer_products(
@@ -107,32 +123,66 @@ def outer_products(
 ) -> list[tuple[int, int, Value]]:
     """Some rows of the left matrix times a panel of the right, as (row, first column, vector).
 
-    So that memory is busy while the core is, each step also asks for two cache lines ahead of their use:
-    one from `ahead` on, and one of the left matrix.
+    So that memory is busy while the core is, the loop also asks for cache lines ahead of their use: those
+    from `ahead` on, and some of the left matrix.
     """
     lanes = k.host.lanes(ahead.dtype)
     masks = masks or [None] * (tile.columns // lanes)
     totals = [[k.variable(k.constant(0, ahead.dtype, lanes)) for _ in masks] for _ in rows]
-    fetched = k.variable(ahead.address())
+    fetched, steps = k.variable(ahead.address()), _unrolled_steps if tile.is_unrolled else _steps
     for run in runs:
-        left_offset, right_offset = k.variable(run.left_offset), k.variable(0)
-        early = k.variable((rows[-1] + run.early_offset).address())
-        early_bytes = run.early_step * ahead.dtype.itemsize
-        fetched.value = _hidden(k, fetched.value + run.length * CACHE_LINE)
-        # Counting bytes up to zero saves two instructions, which shows when another thread shares the core.
-        for remaining in k.range(_hidden(k, run.length * -CACHE_LINE), 0, CACHE_LINE):
-            k.pointer_at(fetched.value + remaining, INT64).prefetch()
-            offset, right = _hidden(k, left_offset.value), run.right + right_offset.value
+        for left, right in steps(k, tile, rows, run, fetched):
             across = [right.load(i * lanes, lanes, mask) for i, mask in enumerate(masks)]
-            for row, row_totals in zip(rows, totals):
-                factor = row[offset].splat(lanes)
+            for number, row_totals in zip(left, totals):
+                factor = number[0].splat(lanes)
                 for vector, total in zip(across, row_totals):
                     total.value = k.fma(factor, vector, total.value)
-            k.pointer_at(line := _hidden(k, early.value), INT64).prefetch()
-            early.value = line + early_bytes
-            left_offset.value = offset + run.left_step
-            right_offset.value += run.right_step
     return [(i, j * lanes, total.value) for i, row in enumerate(totals) for j, total in enumerate(row)]
+
+
+def _steps(k: Builder, tile: Tile, rows: Sequence[Pointer], run: Run, fetched: Variable) -> _Steps:
+    """Loops along a run, whatever its strides."""
+    left_offset, right_offset = k.variable(run.left_offset), k.variable(0)
+    early = k.variable((rows[-1] + run.early_offset).address())
+    early_bytes = run.early_step * run.right.dtype.itemsize
+    fetched.value = _hidden(k, fetched.value + run.length * CACHE_LINE)
+    # Counting bytes up to zero saves two instructions.
+    for remaining in k.range(_hidden(k, run.length * -CACHE_LINE), 0, CACHE_LINE):
+        k.pointer_at(fetched.value + remaining, INT64).prefetch()
+        offset = _hidden(k, left_offset.value)
+        yield [row + offset for row in rows], run.right + right_offset.value
+        _advance(k, early, early_bytes).prefetch()
+        left_offset.value = offset + run.left_step
+        right_offset.value += run.right_step
+
+
+def _unrolled_steps(k: Builder, tile: Tile, rows: Sequence[Pointer], run: Run, fetched: Variable) -> _Steps:
+    """Loops along dense rows and a packed panel, with the offsets of several steps written into the code.
+
+    The counters then cost a fifth as much. A core to itself has room for them anyway, but a core that also
+    runs another thread, as most in a cloud do, gains an eighth.
+    """
+    dtype = run.right.dtype
+    panel, early = k.variable(run.right.address()), k.variable((rows[-1] + run.early_offset).address())
+    early_bytes, share = run.early_step * (2 * dtype.itemsize), _bytes_fetched_in_a_step(tile, dtype)
+    for counter in k.range(run.left_offset, run.left_offset + run.length, UNROLLED_STEPS):
+        offset = _hidden(k, counter)
+        right = _advance(k, panel, UNROLLED_STEPS * tile.columns * dtype.itemsize).cast(dtype)
+        lines = _advance(k, fetched, UNROLLED_STEPS * share)
+        for line in range(0, UNROLLED_STEPS * share, CACHE_LINE):
+            lines.prefetch(line)
+        for step in range(UNROLLED_STEPS):
+            yield [row + offset + step for row in rows], right + step * tile.columns
+        # Among the steps, these would make LLVM spill the sums.
+        for _ in range(UNROLLED_STEPS // 2):
+            _advance(k, early, early_bytes).prefetch()
+
+
+def _advance(k: Builder, address: Variable, size: Value | int) -> Pointer:
+    """Moves an address on by some bytes, and gives where it was."""
+    before = _hidden(k, address.value)
+    address.value = before + size
+    return k.pointer_at(before, BYTE)
 
 
 def dot_products(

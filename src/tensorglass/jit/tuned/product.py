@@ -10,7 +10,7 @@ import numpy as np
 from tensorglass.jit.epilogue import Epilogue
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import microkernel, thin
-from tensorglass.jit.tuned.microkernel import Tile
+from tensorglass.jit.tuned.microkernel import UNROLLED_STEPS, Tile
 from tensorglass.jit.tuned.packing import Panels, as_panels, spread_out
 from tensorglass.jit.tuned.product_kernel import MAX_TILES, RUN_WORDS, Sizes, Variant, product
 from tensorglass.jit.tuned.walks import even_part, offsets, parts, walk
@@ -86,14 +86,15 @@ def _plan_depth(
     """
     starts, length, (step, _) = walk(shape, strides, tuple(right_step * x for x in dense_strides(shape)))
     limit = limit if step == 1 else min(limit, _MAX_STRIDED_DEPTH)
-    piece = even_part(length, limit)
+    unit = UNROLLED_STEPS if length % UNROLLED_STEPS == 0 else 1
+    piece = even_part(length // unit, limit // unit) * unit
     cuts = np.arange(0, length, piece)
     block_runs = even_part(len(starts) * len(cuts), limit // piece)
     if step == 1 and 0 < row_step <= piece:
         early, early_step = cuts + piece, parts(height * row_step, piece)
     elif step == 1 and piece >= _LONG_ROW:
         early, early_step = np.add.outer(cuts, np.arange(1, height + 1) * row_step).ravel(), height
-        cuts = np.add.outer(cuts, np.arange(height) * piece // height).ravel().clip(max=length)
+        cuts = np.add.outer(cuts, np.arange(height) * piece // height // unit * unit).ravel().clip(max=length)
         block_runs *= height
     else:
         early, early_step = (cuts + microkernel.STEPS_AHEAD) * step, step
@@ -118,13 +119,18 @@ def _blocks(program: Program, right: Panels, matrices: int, rows: int, depth: in
     return block_tiles * tile.rows, block_panels * tile.columns
 
 
-def _variant(program: Program, right: Panels, work: int, is_deep: bool) -> Variant:
+def _variant(program: Program, right: Panels, sizes: Sizes[int], runs: np.ndarray, work: int) -> Variant:
+    tile = right.tile
+    is_dense = (sizes.left_step, sizes.right_step) == (1, tile.columns) and not (
+        tile.dots or right.needs_masks
+    )
+    if is_dense and work >= _SMALL_WORK:
+        tile = microkernel.unrolled_if_possible(tile, sizes.rows, runs[:, 2])
     # Masks do no harm where none are needed, so with them all small products can share their code.
     is_general = program.host.masks_are_free and work < _SMALL_WORK
-    is_ragged = is_general or right.tile.dots or right.columns % right.tile.columns != 0
-    return Variant(
-        right.tile, is_ragged, is_general or right.needs_masks, is_deep, right.is_packed_on_the_way
-    )
+    is_ragged = is_general or tile.dots or right.columns % tile.columns != 0
+    is_deep = sizes.block_runs < sizes.runs
+    return Variant(tile, is_ragged, is_general or right.needs_masks, is_deep, right.is_packed_on_the_way)
 
 
 def _multiply_into(program: Program, left: View, right: Panels, out: View, epilogue: Epilogue) -> None:
@@ -151,7 +157,7 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
     )  # fmt: skip
     work = out.size * (panels.shape[-2] + 8) // 2
     program.call(
-        product(out.dtype, _variant(program, right, work, block_runs < len(runs)), epilogue.code),
+        product(out.dtype, _variant(program, right, sizes, runs, work), epilogue.code),
         *(out, left, panels, *map(program.constant, (matrices, rows.starts, runs))),
         *sizes,
         *for_packing,

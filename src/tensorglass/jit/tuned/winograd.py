@@ -164,7 +164,7 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
         pipeline = [
             _input_stage(program, x, axes, scheme, turns, inputs),
             Stage(
-                winograd_products(x.dtype, tile),
+                winograd_products(x.dtype, microkernel.unrolled_if_possible(tile, turns.group, channels)),
                 (*turns, *inputs, *outputs, weights, scheme.points, channels),
             ),
             Stage(finishing, (*turns, *outputs, out, *grid, tile.columns, *epilogue.arguments)),
