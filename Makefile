@@ -27,7 +27,7 @@ benchmarks: .venv/has-mpi  ## speed and memory, as ratios: make benchmarks TF1=p
 	$(BIN)/python benchmarks/checkpoint.py --peer $(PEER)
 	$(BIN)/python benchmarks/peak.py
 	$(BIN)/python benchmarks/patched.py
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/ranks.py
+	PATH="$(abspath $(BIN)):$$PATH" OPENBLAS_NUM_THREADS=1 mpiexec -n 2 $(BIN)/python benchmarks/ranks.py
 
 gpu: .venv/has-test .venv/has-gpu  ## the checks that need an NVIDIA GPU: make gpu [CONFORMANCE=folder]
 	CUDA_VISIBLE_DEVICES=$${CUDA_VISIBLE_DEVICES:-0} $(BIN)/pytest -q tests/gpu

@@ -1,23 +1,23 @@
 """Examples per second of data-parallel training on one rank and on two, each with one thread.
 
-python benchmarks/ranks.py     (needs mpiexec and the `mpi` extra)
+OPENBLAS_NUM_THREADS=1 mpiexec -n 2 python benchmarks/ranks.py     (needs the `mpi` extra)
 
-A rate is that of the median step. Each round times one rank, two ranks, and two processes that train apart,
-which exchange nothing and so show the most that the machine allows. The rounds' median ratio is printed, and
-their range.
+Three layouts take turns, in short bursts, so that they meet the same machine: one rank while the other
+sleeps, two ranks, and two processes that exchange nothing, which show the most that the machine allows. A
+burst's rate is that of its median step. Printed are the median and the quartiles of the rounds' ratios.
 """
 
-import os
-import subprocess
-import sys
+import time
 import timeit
 
 import numpy as np
 
 import tensorglass as tf
 from tensorglass.api import horovod as hvd
+from tensorglass.cluster import world
 
-STEPS, ROUNDS = 60, 9
+WARM_UP, STEPS, ROUNDS = 30, 7, 40
+ONE_THREAD = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
 
 
 def dense():
@@ -35,43 +35,48 @@ def convolutional():
     return images, tf.reduce_mean(x, [1, 2])
 
 
-NETWORKS = {network.__name__: network for network in (dense, convolutional)}
-
-
-def train(network):
-    hvd.init()
-    images, features = NETWORKS[network]()
-    batch, *_ = shape = images.shape.as_list()
-    labels = tf.placeholder(tf.int64, [batch])
-    loss = tf.losses.sparse_softmax_cross_entropy(labels, tf.layers.dense(features, 10))
-    step = hvd.DistributedOptimizer(tf.train.AdamOptimizer()).minimize(loss)
+def trainer(network, optimizer):
+    """A function that takes one step, and its number of examples."""
+    with tf.Graph().as_default():
+        images, features = network()
+        batch, *_ = shape = images.shape.as_list()
+        labels = tf.placeholder(tf.int64, [batch])
+        step = optimizer.minimize(
+            tf.losses.sparse_softmax_cross_entropy(labels, tf.layers.dense(features, 10))
+        )
+        session = tf.Session(config=ONE_THREAD)
+        session.run(tf.global_variables_initializer())
     feeds = {images: np.random.rand(*shape).astype("f"), labels: np.random.randint(10, size=batch)}
-    session = tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=1))
-    session.run(tf.global_variables_initializer())
-    seconds = np.median(timeit.repeat(lambda: session.run(step, feeds), number=1, repeat=STEPS))
-    if hvd.rank() == 0:
-        print(batch * hvd.size() / seconds)
+    for _ in range(WARM_UP):
+        session.run(step, feeds)
+    return lambda: session.run(step, feeds), batch
 
 
-def rate(jobs, ranks, network):
-    """The total rate of some jobs that run side by side."""
-    command = ["mpiexec", "-n", str(ranks), sys.executable, __file__, "--rank", network]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    running = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(jobs)]
-    return sum(float(job.communicate()[0]) for job in running)
+def rate(train, batch, takes_part=True):
+    """The total rate of the ranks that take part. MPI spins while it waits, so the others sleep instead."""
+    communicator = world.current().communicator
+    own = batch / np.median(timeit.repeat(train, number=1, repeat=STEPS)) if takes_part else 0
+    finished = communicator.Ibarrier()
+    while not finished.Test():
+        time.sleep(0.002)
+    return communicator.allreduce(own)
 
 
 def main():
-    for name in NETWORKS:
-        rounds = [[rate(*layout, name) for layout in [(1, 1), (1, 2), (2, 1)]] for _ in range(ROUNDS)]
-        one, two, apart = np.transpose(rounds)
-        print(f"{name}: {np.median(one):,.0f} examples/s on one rank")
-        for label, gains in ("two ranks", two / one), ("apart", apart / one):
-            print(f"  {label}: {np.median(gains):.2f} times that ({gains.min():.2f} to {gains.max():.2f})")
+    hvd.init()
+    for network in dense, convolutional:
+        alone = trainer(network, tf.train.AdamOptimizer())
+        together = trainer(network, hvd.DistributedOptimizer(tf.train.AdamOptimizer()))
+        turns = (turn % hvd.size() == hvd.rank() for turn in range(ROUNDS))
+        one, two, apart = np.transpose(
+            [(rate(*alone, is_mine), rate(*together), rate(*alone)) for is_mine in turns]
+        )
+        if hvd.rank() == 0:
+            print(f"{network.__name__}: {np.median(one):,.0f} examples/s on one rank")
+            for label, rates in (f"{hvd.size()} ranks", two), ("apart", apart):
+                low, median, high = np.percentile(rates / one, [25, 50, 75])
+                print(f"  {label}: {median:.2f} times that ({low:.2f} to {high:.2f})")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--rank"]:
-        train(sys.argv[2])
-    else:
-        main()
+    main()

@@ -51,6 +51,17 @@ def test_two_and_four_ranks_train_to_one_processs_weights(job):
     np.testing.assert_allclose([two, four], [one, one], rtol=1e-10)
 
 
+THREADS = """
+from tensorglass.jit import host
+host.available_cores = lambda: 8
+show(host.thread_count(0), host.thread_count(6))
+"""
+
+
+def test_ranks_divide_the_cores_that_they_share_unless_told_otherwise(job):
+    assert [json.loads(job(ranks, THREADS).stdout) for ranks in (1, 2)] == [[8, 6], [4, 6]]
+
+
 COLLECTIVES = """
 x = tf.fill([hvd.rank() + 1], hvd.rank() + 1.0)
 results = [hvd.allreduce(x[0]), hvd.allgather(x), hvd.broadcast(x[0], 0)]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tensorglass.graph import errors
+from tensorglass.jit import host
 
 _FINISHED = "the end of the program"
 
@@ -32,6 +33,8 @@ class World:
         self.rank: int = self.communicator.Get_rank()
         self.size: int = self.communicator.Get_size()
         self.lock = threading.Lock()  # one collective at a time, whatever threads the program has
+        own = host.cores()
+        host.ranks_on_these_cores = sum(not own.isdisjoint(cores) for cores in self.neighbours.allgather(own))
         if self.size > 1:
             self._report_failure = sys.excepthook
             sys.excepthook = self._abort_job

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
+ranks_on_these_cores = 1  # Set by a job's ranks. Waiting threads spin, so too many are slower than too few.
+
 
 @dataclass(frozen=True, eq=False)
 class Host:
@@ -91,6 +93,16 @@ def targeting(host: Host) -> Iterator[None]:
         _chosen.reset(token)
 
 
+def cores() -> set[int]:
+    """Those that this process may use."""
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 def available_cores() -> int:
     """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(cores())
+
+
+def thread_count(configured: int | None) -> int:
+    """As in TensorFlow, a negative number means the caller's thread alone, and 0 leaves the choice to us."""
+    return max(1, min(configured or available_cores() // ranks_on_these_cores, available_cores()))

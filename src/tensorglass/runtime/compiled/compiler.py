@@ -24,19 +24,14 @@ from tensorglass.runtime.rewrite import Rewrite
 from tensorglass.runtime.schedule import Loop, Step
 
 
-def _threads(configured: int | None) -> int:
-    """As in TensorFlow, 0 means every core, and a negative number means the caller's thread alone."""
-    return max(1, min(configured, host.available_cores())) if configured else host.available_cores()
-
-
 class Compiler:
     """Compiles stretches of an interpreter's instructions as runs reach them, and runs them in its place."""
 
     def __init__(self, interpreter: Interpreter, steps: Sequence[Step], mode: str) -> None:
         self.interpreter, self.steps = interpreter, steps
         config = getattr(interpreter.host, "config", None)
-        self.threads = _threads(config and config.intra_op_parallelism_threads)
-        self.branch_threads = _threads(config and config.inter_op_parallelism_threads)
+        self.threads = host.thread_count(config and config.intra_op_parallelism_threads)
+        self.branch_threads = host.thread_count(config and config.inter_op_parallelism_threads)
         self.is_eager, self.is_checking = mode != "auto", mode == "check"
         self.lock = threading.RLock()
         self.tracer = Tracer(interpreter.subgraph, steps, interpreter.host)
@@ -76,6 +71,8 @@ class Compiler:
             self.last_path = (variant,)
             return variant.shortcut(feeds)
         interpreter, top = self.interpreter, self.top
+        if not top.begin_run():
+            return interpreter.run(feeds, stopwatch)
         values = interpreter.start(feeds)
         position, end, path = 0, len(top.instructions), []
         with np.errstate(all="ignore"):
