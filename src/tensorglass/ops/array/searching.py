@@ -30,6 +30,8 @@ from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.array import gathering, shaping
 from tensorglass.ops.math import logic
 
+_TABLE_ENTRIES_FOR_A_KEY = 32
+
 
 def where(
     condition: TensorLike, x: TensorLike = None, y: TensorLike = None, name: str | None = None
@@ -73,14 +75,28 @@ def _coordinates_shape(input: Tensor) -> Dims:
 
 def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each distinct key first appears, in that order; which of them each key is; and their counts."""
+    places = np.arange(len(keys))
+    earliest = _earliest(keys, places)
+    (first,) = (earliest == places).nonzero()
+    places[first] = np.arange(len(first))
+    which = places[earliest]
+    return first, which, np.bincount(which)
+
+
+def _earliest(keys: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """For each key, where it first appears. Ids from a small range index a table; other keys are sorted."""
+    if keys.dtype.kind in "iu" and len(keys) and keys[keys.argmin()] >= 0:
+        size = int(keys[keys.argmax()]) + 1
+        if size <= _TABLE_ENTRIES_FOR_A_KEY * len(keys):
+            table = np.empty(size, np.intp)
+            table[keys[::-1]] = places[::-1]  # Of several assignments to one entry, the last stays.
+            return table[keys]
     order = keys.argsort()
     ordered, is_new = keys[order], np.ones(len(keys), bool)
     is_new[1:] = ordered[1:] != ordered[:-1]
-    earliest = np.empty_like(order)  # For each key, where it first appears.
+    earliest = np.empty_like(order)
     earliest[order] = np.minimum.reduceat(order, is_new.nonzero()[0])[is_new.cumsum() - 1]
-    is_first = earliest == np.arange(len(keys))
-    which = is_first.cumsum()[earliest] - 1
-    return is_first.nonzero()[0], which, np.bincount(which)
+    return earliest
 
 
 def _distinct_shapes(x: Tensor, axis: Tensor | None = None, *, op: Operation) -> list[Dims]:

@@ -27,16 +27,17 @@ def combine_rows(combine: np.ufunc, rows: np.ndarray, ids: np.ndarray, count: in
     out = np.full((count, *rows.shape[1:]), empty, rows.dtype)
     if not ids.size:
         return out
-    if (ids[1:] < ids[:-1]).any():
+    if np.count_nonzero(ids[1:] < ids[:-1]):
         order = np.argsort(ids, kind="stable")
         ids, rows = ids[order], rows[order]
     (edges,) = np.concatenate([[True], ids[1:] != ids[:-1], [True]]).nonzero()
     starts, lengths = edges[:-1], edges[1:] - edges[:-1]
     # reduceat is slow on wide rows. Those go a segment at a time, or one row of every segment at a time.
-    if min(lengths.max(), len(starts)) * 256 > rows.size or rows[0].size < 8:
+    longest = lengths.max()
+    if min(longest, len(starts)) * 256 > rows.size or rows[0].size < 8:
         out[ids[starts]] = combine.reduceat(rows, starts, 0, rows.dtype)
         return out
-    if len(starts) < lengths.max():
+    if len(starts) < longest:
         for start, length in zip(starts.tolist(), lengths.tolist()):
             out[ids[start]] = combine.reduce(rows[start : start + length], 0, rows.dtype)
         return out
@@ -59,10 +60,9 @@ def per_row(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def count_sorted(ids: np.ndarray, rows: int) -> int:
     """The number of segments, given the ids of so many rows."""
-    require(
-        ids.shape == (rows,), f"there must be one segment id for each of {rows} rows, not shape {ids.shape}"
-    )
-    require(not (ids[1:] < ids[:-1]).any(), "segment ids are not increasing")
+    if ids.shape != (rows,):
+        raise ValueError(f"there must be one segment id for each of {rows} rows, not shape {ids.shape}")
+    require(not np.count_nonzero(ids[1:] < ids[:-1]), "segment ids are not increasing")
     require(not rows or ids[0] >= 0, "segment ids must be >= 0")
     return int(ids[-1]) + 1 if rows else 0
 

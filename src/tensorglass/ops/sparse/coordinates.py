@@ -104,9 +104,11 @@ def values_at(wanted: np.ndarray, indices: np.ndarray, values: np.ndarray) -> np
 def of_rows(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     """The coordinates of a matrix whose rows are filled from the left, to the given lengths."""
     counts = np.asarray(lengths, np.int64)
-    firsts = np.array([np.arange(len(counts)), counts - counts.cumsum()]).T
-    indices = firsts.repeat(counts, axis=0)
-    indices[:, 1] += np.arange(len(indices))
+    rows = np.arange(len(counts)).repeat(counts)
+    indices = np.empty((len(rows), 2), np.int64)
+    indices[:, 0], indices[:, 1] = rows, np.arange(len(rows))
+    if len(counts) > 1:
+        indices[:, 1] -= (counts.cumsum() - counts)[rows]
     return indices
 
 

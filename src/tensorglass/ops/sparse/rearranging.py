@@ -354,6 +354,8 @@ def SparseFillEmptyRows(
     gathering.check_indices(indices[:, 0], dense_shape[0], "the row of indices")
     is_empty = np.bincount(indices[:, 0], minlength=dense_shape[0]) == 0
     (empty_rows,) = is_empty.nonzero()
+    if not len(empty_rows) and not np.count_nonzero(indices[1:, 0] < indices[:-1, 0]):
+        return indices.copy(), values.copy(), is_empty, np.arange(len(values))
     added = np.zeros((len(empty_rows), indices.shape[1]), np.int64)
     added[:, 0] = empty_rows
     all_indices = np.concatenate([indices, added])

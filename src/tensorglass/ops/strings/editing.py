@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-import struct
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -39,6 +38,7 @@ from tensorglass.ops.sparse import coordinates
 from tensorglass.ops.strings.elements import as_data, as_text, each
 
 Unit = Literal["BYTE", "UTF8_CHAR"]
+_SINGLE_BYTES = np.array([bytes([code]) for code in range(256)], object)
 
 # Joining
 
@@ -182,7 +182,8 @@ def StringSplit(
     """Strings split at any byte of `delimiter` or, if it is empty, into single bytes."""
     lines, marks = shaping.vector(input, "input"), delimiter.item()
     if not marks:
-        return coordinates.from_rows([struct.unpack(f"{len(line)}c", line) for line in lines], object)
+        lengths, letters = [*map(len, lines)], _SINGLE_BYTES.take(np.frombuffer(b"".join(lines), np.uint8))
+        return coordinates.of_rows(lengths), letters, [len(lines), max(lengths, default=0)]
     all_as_first = bytes.maketrans(marks, marks[:1] * len(marks))
     rows: list[list[bytes]] = [
         line.translate(all_as_first).split(marks[:1]) if line else [] for line in lines

@@ -15,7 +15,7 @@ def each(function: Callable[[Any], Any], strings: np.ndarray, dtype: Any = objec
 
 def differ(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """`x != y`. Padding is one object many times over, so only strings at different addresses are read."""
-    left, right = (np.ndarray(strings.shape, np.intp, strings.tobytes()) for strings in (x, y))
+    left, right = (np.ndarray(strings.shape, np.intp, strings.ravel().data) for strings in (x, y))
     are_two = left != right
     return np.not_equal(x, y, out=np.array(are_two), where=are_two)
 
