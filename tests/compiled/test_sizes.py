@@ -32,6 +32,25 @@ def test_changing_a_feed_or_a_result_afterwards_changes_nothing():
         result[0] = -3
 
 
+def test_a_row_of_ops_is_remembered_with_all_that_is_read_later():
+    x, y, session = tf.placeholder(tf.int32, []), tf.placeholder(tf.int32, []), tf.Session()
+    inner = x * 2
+    outer = tf.stack([inner + y, (inner - y) * 3])
+    later = tf.cast(inner, tf.float32) / 4
+    for a, b in [(1, 2), (2, 1), (1, 3)] * 6:
+        pair, quarter = session.run([outer, later], {x: a, y: b})
+        assert (pair.tolist(), quarter) == ([2 * a + b, (2 * a - b) * 3], a / 2)
+
+
+def test_an_error_within_a_row_names_its_own_op():
+    x, session = tf.placeholder(tf.int32, []), tf.Session()
+    result = tf.floordiv(1, x - 1, name="quotient") + 1
+    for _ in range(12):
+        with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+            session.run(result, {x: 1})
+        assert caught.value.op.name == "quotient"
+
+
 def test_an_error_is_raised_every_time():
     x, session = tf.placeholder(tf.int32, []), tf.Session()
     quotient = 1 // x

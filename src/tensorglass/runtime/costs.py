@@ -57,7 +57,6 @@ class Meter:
     @collector.paused()
     def __init__(self, instructions: Sequence[Instruction], slots: dict[Edge, int]) -> None:
         self._times, self._earlier, self._latest = 0, 0.0, 0.0
-        self._plain = instructions
         self._counting = [
             Instruction(step, self._metered(step, run, slots) if isinstance(step, Node) else run, spent)
             for step, run, spent in instructions
@@ -67,11 +66,11 @@ class Meter:
     def lost(self) -> float:
         return self._earlier + self._latest
 
-    def instructions(self) -> Sequence[Instruction]:
-        """What to execute this time. Counting is slow too, so most times are taken to be like the last."""
+    def counting(self) -> Sequence[Instruction]:
+        """Instructions that also count, if this time is to be counted. Most are taken to be like the last."""
         self._times, self._earlier = self._times + 1, self.lost
         if self._times > _COUNTED_EVERY and self._times % _COUNTED_EVERY:
-            return self._plain
+            return ()
         self._latest = 0.0
         return self._counting
 

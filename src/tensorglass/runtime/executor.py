@@ -33,6 +33,7 @@ MODES = ("auto", "off", "always", "check")
 _SHARE_LOST_FIRST = 1 / 8
 _MOST_RUNS_INTERPRETED = 100
 _FEW_NODES, _RUNS_INTERPRETED_IF_FEW = 32, 2  # Compiling these is over before anyone could notice.
+_FEW_COUNTS = 8
 
 
 # The C library hands large freed blocks back to the system, and then every NumPy temporary starts with page
@@ -65,7 +66,7 @@ class Executor:
     @functools.cached_property
     def compiler(self) -> Compiler | None:
         """The compiled tier, or None if it is off, has nothing to do or makes no code for this machine."""
-        if self.mode == "off" or (self.mode == "auto" and not costs.kernel_types(all_nodes(self.steps))):
+        if self.mode == "off" or (self.mode == "auto" and self._has_nothing_to_gain()):
             return None
         from tensorglass.jit import host as machine
 
@@ -100,7 +101,12 @@ class Executor:
             return self.run(feeds, stopwatch)
         self._runs += 1
         meter = self._meter(None, self.interpreter.instructions)
-        return self.interpreter.run(feeds, stopwatch, meter.instructions())
+        return self.interpreter.run(feeds, stopwatch, meter.counting())
+
+    def _has_nothing_to_gain(self) -> bool:
+        """A few comparisons of counters, as in the condition of a loop, are quicker than entering a tape."""
+        is_counting = len(self.steps) <= _FEW_COUNTS and all(map(sizes.is_surely_on_sizes, self.steps))
+        return is_counting or not costs.kernel_types(all_nodes(self.steps))
 
     def _is_worth_compiling(self) -> bool:
         cost, most_runs = self._terms
@@ -140,6 +146,6 @@ class Executor:
             if (self._is_compiled or meter.lost >= cost) and self.compiler:
                 self.compiler.body_of(loop, instructions).run(values)
             else:
-                execute(meter.instructions(), values)
+                execute(meter.counting() or instructions, values)
 
         return iterate

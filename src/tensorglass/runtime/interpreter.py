@@ -7,6 +7,7 @@ its inputs from that list and writes its outputs there.
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 import time
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -65,7 +66,7 @@ class Interpreter:
         steps: Sequence[Step],
         host: Host,
         body_runner: BodyRunner = _interpreted,
-        remembered: Container[Node] = (),
+        remembered: Container[Step] = (),
     ) -> None:
         self.subgraph = subgraph
         self.host = host
@@ -87,9 +88,31 @@ class Interpreter:
     ) -> list[np.ndarray]:
         """The fetched values, each in memory of its own. `instructions` may stand in for this one's own."""
         values = self.start(feeds)
+        instructions = instructions or (self.instructions if stopwatch else self._all_merged)
         with np.errstate(all="ignore"):
-            execute(instructions or self.instructions, values, stopwatch)
+            execute(instructions, values, stopwatch)
         return self.results(values)
+
+    def merged(self, instructions: Sequence[Instruction]) -> list[Instruction]:
+        """The same work, with one look-up for each row of instructions that only do arithmetic on sizes."""
+        result = []
+        for is_on_sizes, group in itertools.groupby(instructions, self._is_on_sizes):
+            row = list(group)
+            if is_on_sizes and len(row) > 1:
+                nodes = list(all_nodes([step for step, _, _ in row]))
+                spent = [slot for _, _, slots in row for slot in slots]
+                run = sizes.remembering(functools.partial(execute, row), nodes, self.slots, spent)
+                row = [Instruction(nodes[-1], run, spent)]
+            result += row
+        return result
+
+    @functools.cached_property
+    def _all_merged(self) -> list[Instruction]:
+        return self.merged(self.instructions)
+
+    def _is_on_sizes(self, instruction: Instruction) -> bool:
+        step = instruction.step
+        return step in self.remembered and step not in self.mortal and sizes.is_surely_on_sizes(step)
 
     def results(self, values: Values) -> list[np.ndarray]:
         """Copies of what a run has left in the fetched slots."""
@@ -126,9 +149,11 @@ class Interpreter:
 
     def _call(self, node: Node) -> Callable[[Values], None]:
         """The instruction of a node that always runs."""
+        run = self._call_kernel(node)
+        return sizes.remembering(run, [node], self.slots) if node in self.remembered else run
+
+    def _call_kernel(self, node: Node) -> Callable[[Values], None]:
         kernel = kernel_of(node, self.host)
-        if node in self.remembered:
-            kernel = sizes.remembering(kernel, node)
         inputs, outputs = self._slots_of(node.inputs), self._slots_of(node.outputs)
 
         def call(values: Values) -> None:

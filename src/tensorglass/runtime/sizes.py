@@ -7,13 +7,11 @@ quicker than calling NumPy.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from tensorglass.graph import dims
-from tensorglass.graph.binding import BoundKernel
 from tensorglass.runtime.nodes import MERGES, Edge, Node
 
 _MOST_ELEMENTS = 8
@@ -34,33 +32,47 @@ def arithmetic_on_sizes(nodes: Iterable[Node]) -> set[Node]:
     return found
 
 
+def is_surely_on_sizes(step: object) -> bool:
+    """Whether a step takes and gives only a few integers, whatever is fed."""
+    return isinstance(step, Node) and all(
+        dims.is_known(edge.dims) and _may_be_sizes(edge) for edge in step.inputs + step.outputs
+    )
+
+
 def _may_be_sizes(edge: Edge) -> bool:
     dtype = edge.dtype
     return dtype.kind in "ib" and not dtype.is_ref and (dims.product(edge.dims) or 0) <= _MOST_ELEMENTS
 
 
-def remembering(kernel: BoundKernel, node: Node) -> BoundKernel:
-    """The node's kernel, called only for inputs that are large or new."""
-    sources = [edge.node for edge in node.inputs]
-    varying = [
-        i for i, source in enumerate(sources) if source.type != "Const" or source.definition.is_patched
-    ]
-    known: dict[tuple, Sequence[np.ndarray]] = {}
+def remembering(
+    run: Callable[[list], None], nodes: Sequence[Node], slots: Mapping[Edge, int], spent: Container[int] = ()
+) -> Callable[[list], None]:
+    """Calls `run` only for inputs that are large or new. It runs `nodes`, and drops the `spent` results."""
+    made = {slots[edge] for node in nodes for edge in node.outputs}
+    outputs = [slot for slot in made if slot not in spent]
+    varying = [*{slots[x] for node in nodes for x in node.inputs if not _is_constant(x.node)} - made]
+    known: dict[tuple, list[tuple[int, np.ndarray]]] = {}
 
-    def call(*values: Any) -> Sequence[np.ndarray]:
+    def look_up(values: list) -> None:
         key: tuple = ()
-        for i in varying:
-            if (value := values[i]).size > _MOST_ELEMENTS:
-                return kernel(*values)
+        for slot in varying:
+            if (value := values[slot]).size > _MOST_ELEMENTS:
+                return run(values)
             key += value.shape, value.tobytes()
         if results := known.get(key):
-            return results
-        results = kernel(*values)
-        if len(known) < _MOST_RESULTS and all(result.size <= _MOST_ELEMENTS for result in results):
-            known[key] = [*map(_read_only_copy, results)]
-        return results
+            for slot, result in results:
+                values[slot] = result
+            return None
+        run(values)
+        if len(known) < _MOST_RESULTS and all(values[slot].size <= _MOST_ELEMENTS for slot in outputs):
+            known[key] = [(slot, _read_only_copy(values[slot])) for slot in outputs]
+        return None
 
-    return call
+    return look_up
+
+
+def _is_constant(node: Node) -> bool:
+    return node.type == "Const" and not node.definition.is_patched
 
 
 def _read_only_copy(array: np.ndarray) -> np.ndarray:

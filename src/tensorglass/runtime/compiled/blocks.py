@@ -20,6 +20,8 @@ from tensorglass.runtime.schedule import Loop, all_nodes
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.compiler import Compiler
 
+_LOOKS_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
+
 
 class Block:
     """The sites of one list of instructions. `loop` is None for the outermost."""
@@ -27,6 +29,9 @@ class Block:
     def __init__(self, compiler: Compiler, loop: Loop | None, instructions: list[Instruction]) -> None:
         self.compiler, self.loop, self.instructions = compiler, loop, instructions
         self.sites: dict[int, Site] = {}
+        self._spans: dict[tuple[int, int], list[Instruction]] = {}
+        self._runs, self._is_looking = 0, True
+        self._is_fruitless = False  # Whether all of the sites are.
         tracer = compiler.tracer
         self._traceable = tracer.instructions if loop is None else tracer.bodies[loop]
         # The variant that interprets as far as tracing would be hopeless, for each position at which it is.
@@ -43,12 +48,18 @@ class Block:
         while (position := position - 1) in self._hopeless:
             self._hopeless[position] = variant
 
+    def begin_run(self) -> bool:
+        """Whether this run may meet machine code. Where tracing has never paid, most do not even look."""
+        self._runs += 1
+        self._is_looking = self.compiler.is_eager or self._runs % _LOOKS_EVERY == 0
+        return self._is_looking or not self._is_fruitless
+
     def variant_at(self, position: int, values: Values) -> Variant:
         """How to go on from `position` in this run. This is where compiling happens."""
         if variant := self._hopeless.get(position):
             return variant
         site = self.sites.get(position) or self.sites.setdefault(position, Site())
-        if variant := (None if self.compiler.is_eager else site.passed_over()) or site.find(values):
+        if variant := (None if self._is_looking else site.fruitless) or site.find(values):
             return variant
         with self.compiler.lock:
             if variant := site.find(values):
@@ -66,7 +77,12 @@ class Block:
         """Takes a run from `position` to where the variant stops."""
         stretch = variant.stretch
         if stretch is None:
-            execute(self.instructions[position : variant.stop], values, stopwatch)
+            span = (
+                self.instructions[position : variant.stop]
+                if stopwatch
+                else self._merged(position, variant.stop)
+            )
+            execute(span, values, stopwatch)
             return
         if self.compiler.is_checking:
             results = checking.run_both(self, position, variant.stop, stretch, values)
@@ -79,6 +95,11 @@ class Block:
             values[slot] = results[number]
         for slot in variant.spent:
             values[slot] = None
+
+    def _merged(self, start: int, stop: int) -> list[Instruction]:
+        if (start, stop) not in self._spans:
+            self._spans[start, stop] = self.compiler.interpreter.merged(self.instructions[start:stop])
+        return self._spans[start, stop]
 
     def _compile(self, site: Site, start: int, values: Values) -> Variant:
         limit = min((position for position in self._fences if position > start), default=None)
@@ -94,6 +115,7 @@ class Block:
             trace.real_containers.update(container.creator for container in escaping)
         if is_hopeless and stop == start:
             self._give_up_on(start, reason)
+            self.sites.pop(start, None)
             return self._hopeless[start]
         is_worthwhile = self.compiler.is_eager or stop - start == len(self.instructions) or gain_of(trace) > 0
         stretch = (
@@ -111,6 +133,7 @@ class Block:
         updates = self.instructions[self._first_update : stop] if start < self._first_update else []
         variant = variant_from(trace, stop, stretch, reason, spent, {step for step, _, _ in updates})
         site.add(Probe.of(trace), values, variant)
+        self._is_fruitless = all(other.fruitless for other in list(self.sites.values()))
         return variant
 
     def describe(self, path: Sequence[Variant]) -> Iterator[StepDescription]:
@@ -192,6 +215,9 @@ class Body(Block):
             variant = self.repeaters.find(values) or self._compile_repeater(values)
             if variant and isinstance(variant.stretch, repeating.Repeater):
                 variant.stretch.repeat(values)
+        if not self.begin_run():
+            execute(self.instructions, values)
+            return
         position = 0
         while position < len(self.instructions):
             variant = self.variant_at(position, values)

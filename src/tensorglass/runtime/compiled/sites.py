@@ -24,7 +24,6 @@ MAX_VARIANTS = 64
 _MAX_REMEMBERED_MISSES = 4096
 _SHARE_LOST_FIRST = 1 / 3  # Of the cost of tracing. What has come back that often will come again.
 _PATIENCE_WHEN_FULL = 12  # A new variant then displaces one that may be just as useful.
-_LOOKED_AT_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 
 
 class Probe(NamedTuple):
@@ -93,7 +92,7 @@ class Site:
         self._misses: dict[Hashable, float] = {}
         self._compiled = 0
         self._latest_elements = 1
-        self._has_machine_code, self._visits = False, 0
+        self.fruitless: Variant | None = None  # The latest variant, if tracing has never paid here.
 
     @staticmethod
     def waiting(probe: Probe, values: Values, meanwhile: Variant) -> Site:
@@ -101,13 +100,6 @@ class Site:
         site = Site()
         site._tables, site.latest, site._latest_elements = [(probe, {})], meanwhile, probe.elements(values)
         return site
-
-    def passed_over(self) -> Variant | None:
-        """Where compiling has never paid, most runs go to the interpreter without so much as a look."""
-        if self._has_machine_code or not self._compiled:
-            return None
-        self._visits += 1
-        return self.latest if self._visits % _LOOKED_AT_EVERY else None
 
     def find(self, values: Values) -> Variant | None:
         """The variant for this run, if there is one."""
@@ -150,8 +142,9 @@ class Site:
         table.setdefault(probe.look(values), []).append(variant)
         self._tables = [(probe, table), *((other, kept) for other, kept in tables.items() if kept)]
         self.latest, self._latest_elements = variant, probe.elements(values)
+        has_never_paid = variant.stretch is None and (self.fruitless or not self._compiled)
+        self.fruitless = variant if has_never_paid else None
         self._compiled += 1
-        self._has_machine_code |= variant.stretch is not None
 
 
 @np.errstate(all="ignore")
