@@ -2,21 +2,21 @@
 
     python benchmarks/kinds.py --peer PYTHON [NAME ...]
 
-Each runtime has one thread, and they take turns. A ratio is the peer's time over ours, once compiled.
+Each runtime has one thread, and they take turns. A ratio is the peer's time over ours, once warm.
 A time is the median of a burst, in the best of three turns.
 """
 
 import argparse
-import importlib
-import os
-import subprocess
+import itertools
 import sys
 import time
 import timeit
 
 import numpy as np
+from turns import one_thread_session, side_by_side
 
 SECONDS, TURNS = 0.15, 3
+WARM_UP_RUNS, WARM_UP_SECONDS = 110, 2  # Whichever ends first.
 
 
 def cases(tf):
@@ -82,27 +82,21 @@ def cases(tf):
     }
 
 
-def serve(module):
-    """Prints the names. Then, for each name that it reads, the median time of a short burst."""
-    tf, current = importlib.import_module(module), None
-    config = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
-    print(*cases(tf), sep=";", flush=True)
-    for name in map(str.strip, sys.stdin):
-        if name != current:
-            with tf.Graph().as_default():
-                current, fetches, session = name, cases(tf)[name](), tf.Session(config=config)
-                session.run(tf.global_variables_initializer())
-            run = session.make_callable(fetches)
-            run()
-        seconds, deadline = [], time.perf_counter() + SECONDS
-        while time.perf_counter() < deadline:
-            seconds.append(timeit.timeit(run, number=1))
-        print(np.median(seconds), flush=True)
-
-
-def ask(process, name):
-    print(name, file=process.stdin, flush=True)
-    return float(process.stdout.readline() or sys.exit(f"{process.args[0]} failed at {name!r}"))
+def timings(tf, names):
+    """For each case, its name and the median time of a short burst, once for each turn."""
+    for name in names or cases(tf):
+        with tf.Graph().as_default():
+            fetches, session = cases(tf)[name](), one_thread_session(tf)
+            session.run(tf.global_variables_initializer())
+        run, deadline = session.make_callable(fetches), time.perf_counter() + WARM_UP_SECONDS
+        for _ in range(WARM_UP_RUNS):
+            if time.perf_counter() < deadline:
+                run()
+        for _ in range(TURNS):
+            seconds, deadline = [], time.perf_counter() + SECONDS
+            while time.perf_counter() < deadline:
+                seconds.append(timeit.timeit(run, number=1))
+            yield name, np.median(seconds)
 
 
 def main():
@@ -110,21 +104,12 @@ def main():
     parser.add_argument("--peer", required=True, metavar="PYTHON")
     parser.add_argument("names", nargs="*", metavar="NAME")
     args = parser.parse_args()
-    environment = dict(
-        os.environ, TENSORGLASS_JIT="always", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES=""
-    )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    processes = [
-        subprocess.Popen([python, __file__, "--serve", module], env=environment, text=True, **pipes)
-        for python, module in [(sys.executable, "tensorglass"), (args.peer, "tensorflow")]
-    ]
-    names, _ = [process.stdout.readline().strip().split(";") for process in processes]
-    for name in args.names or names:
-        ours, theirs = np.min([[ask(process, name) for process in processes] for _ in range(TURNS)], 0)
+    runs = [(python, {"names": args.names}) for python in (sys.executable, args.peer)]
+    rounds = side_by_side(timings, *runs)
+    for name, turns in itertools.groupby(rounds, lambda replies: replies[0][0]):
+        ours, theirs = np.min([[seconds for _, seconds in replies] for replies in turns], 0)
         print(f"{name:32}{theirs / ours:8.2f}", flush=True)
-    for process in processes:
-        process.communicate()
 
 
 if __name__ == "__main__":
-    serve(sys.argv[2]) if sys.argv[1:2] == ["--serve"] else main()
+    main()

@@ -16,18 +16,15 @@ shapes  Time for 2,000 steps, each with a random one of about 60 batch sizes or 
 import argparse
 import importlib
 import json
-import os
 import resource
-import shlex
-import subprocess
 import sys
-import tempfile
 import time
 
 import numpy as np
+from turns import one_thread_session, side_by_side
 
 CLASSES, WIDTH = 10, 128
-TURN, STEPS_IN_A_TURN = "turn", 10
+STEPS_IN_A_TURN = 10
 TRAINING_WORKLOADS = (
     "adadelta_4m sgd_4m mlp_train pinn_train cnn_train lstm_train transformer_train embedding_train"
 )
@@ -81,13 +78,9 @@ def peak_memory():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def one_thread_session(tf):
-    return tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1))
-
-
-def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
-    """Trains in this process. With `is_changing`, each step draws a new length, or else a new batch size."""
-    tf, random = importlib.import_module(module), np.random.RandomState(0)
+def train(tf, graph, layers=2, batch=32, steps=60, is_changing=False):
+    """Trains in turns. With `is_changing`, each step draws a new length, or else a new batch size."""
+    random = np.random.RandomState(0)
     inputs, features = GRAPHS[graph](tf, layers)
     labels = tf.placeholder(tf.int32, [None])
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(
@@ -99,7 +92,7 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
     session.run(tf.global_variables_initializer())
     for number in range(steps):
         if number % STEPS_IN_A_TURN == 0:
-            input(TURN + "\n")
+            yield
         shape = [batch] + [size or 30 for size in inputs.shape.as_list()[1:]]
         if is_changing:
             axis = inputs.shape.as_list().count(None) - 1
@@ -111,7 +104,7 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
         began = time.process_time()
         session.run(step, feed)
         seconds.append(time.process_time() - began)
-    return {
+    yield {
         "total": sum(seconds),
         "first_300": sum(seconds[:300]),
         "last_300": sum(seconds[-300:]),
@@ -121,44 +114,23 @@ def train(module, graph, layers=2, batch=32, steps=60, is_changing=False):
     }
 
 
-def train_workload(module, folder, name, steps=110):
+def train_workload(tf, folder, name, steps=110):
     """The same for one of the speed yardstick's graphs."""
     sys.path.insert(0, folder)
-    tf, workloads = importlib.import_module(module), importlib.import_module("workloads")
+    workloads = importlib.import_module("workloads")
     data = workloads.Data(tf)
     step, _ = workloads.WORKLOADS[name](tf, data)
     session = one_thread_session(tf)
     session.run(tf.global_variables_initializer())
     for number in range(steps):
         session.run(step, data.feeds[number % 2])
-    return {"peak": peak_memory()}
+    yield {"peak": peak_memory()}
 
 
-def launch(*jobs, **settings):
-    """`train` or `train_workload` in a process for each job, which is a Python and settings of its own.
-
-    The processes take turns, since the speed of a shared machine drifts.
-    """
-    with tempfile.TemporaryDirectory() as cache:
-        environment = dict(os.environ, OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        processes, replies = [], [TURN]
-        for python, own in jobs:
-            module = "tensorglass" if python == sys.executable else "tensorflow"
-            command = [python, __file__, "--train", json.dumps(dict(settings, module=module, **own))]
-            environment["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=cache)
-            processes.append(subprocess.Popen(command, env=environment, text=True, **pipes))
-            processes[-1].stdout.readline()
-        while TURN in replies:
-            replies = [take_turn(process) for process in processes]
-        for process in processes:
-            process.communicate()
-    return [json.loads(reply) for reply in replies]
-
-
-def take_turn(process):
-    print(file=process.stdin, flush=True)
-    return process.stdout.readline().strip() or sys.exit(f"this failed: {shlex.join(process.args)}")
+def launch(*runs, job=train, **settings):
+    """What a job yields last in each run, which is a Python and settings of its own."""
+    *_, results = side_by_side(job, *[(python, dict(settings, **own)) for python, own in runs])
+    return results
 
 
 def memory(graph, peer):
@@ -204,14 +176,11 @@ def main():
         for graph in args.graphs.split(","):
             report(name, graph, MEASURES[name](graph, args.peer))
     for name in TRAINING_WORKLOADS.split() if args.workloads else ():
-        ours, theirs = launch((sys.executable, {}), (args.peer, {}), folder=args.workloads, name=name)
+        ours, theirs = launch(
+            (sys.executable, {}), (args.peer, {}), job=train_workload, folder=args.workloads, name=name
+        )
         report("memory", name, {"peak_over_peer": ours["peak"] / theirs["peak"]})
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--train"]:
-        settings = json.loads(sys.argv[2])
-        input(TURN + "\n")
-        print(json.dumps((train_workload if "folder" in settings else train)(**settings)))
-    else:
-        main()
+    main()
