@@ -64,10 +64,10 @@ class Block:
         with self.compiler.lock:
             if variant := site.find(values):
                 return variant
-            if site.latest and not (self.compiler.is_eager or site.is_worth_compiling(values)):
+            if not (self.compiler.is_eager or site.is_worth_compiling(values)):
+                stop = site.latest.stop if site.latest else len(self.instructions)
                 # The shapes keep changing, but not those of the variables: their updates can stay compiled.
-                is_split = position < self._first_update < site.latest.stop
-                return Variant(self._first_update if is_split else site.latest.stop, None)
+                return Variant(self._first_update if position < self._first_update < stop else stop, None)
             with collector.paused():
                 return self._compile(site, position, values)
 

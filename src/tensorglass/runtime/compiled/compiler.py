@@ -55,8 +55,9 @@ class Compiler:
 
     def expect_changing_shapes(self, feeds: list[np.ndarray], patience: int) -> None:
         """Puts off the first tape for the whole plan until the feeds have had one shape `patience` times."""
-        interpreted = Variant(len(self.top.instructions), None, patience=patience)
-        self.top.sites.setdefault(0, Site.waiting(Probe(tuple(range(len(feeds)))), feeds, interpreted))
+        site = Site()
+        site.wait(Probe(tuple(range(len(feeds)))), feeds, patience)
+        self.top.sites.setdefault(0, site)
 
     def body_of(self, loop: Loop, instructions: list[Instruction]) -> Body:
         """The body of a loop that was not unrolled."""

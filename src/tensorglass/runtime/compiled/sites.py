@@ -91,15 +91,13 @@ class Site:
         self._tables: list[tuple[Probe, dict[Hashable, list[Variant]]]] = []
         self._misses: dict[Hashable, float] = {}
         self._compiled = 0
-        self._latest_elements = 1
+        self._patience = 0  # How often a new situation must come before it is compiled,
+        self._latest_elements = 1  # if it is no larger than this.
         self.fruitless: Variant | None = None  # The latest variant, if tracing has never paid here.
 
-    @staticmethod
-    def waiting(probe: Probe, values: Values, meanwhile: Variant) -> Site:
-        """A site that does not compile for the first run that reaches it, but counts that as a miss too."""
-        site = Site()
-        site._tables, site.latest, site._latest_elements = [(probe, {})], meanwhile, probe.elements(values)
-        return site
+    def wait(self, probe: Probe, values: Values, patience: int) -> None:
+        """Makes even the first variant wait until its situation has come `patience` times."""
+        self._tables, self._patience, self._latest_elements = [(probe, {})], patience, probe.elements(values)
 
     def find(self, values: Values) -> Variant | None:
         """The variant for this run, if there is one."""
@@ -119,16 +117,17 @@ class Site:
 
     def is_worth_compiling(self, values: Values) -> bool:
         """Counts a miss. A situation is compiled once it has come often enough."""
-        if self.latest is None:
+        if not self._tables:
             return True
         if len(self._misses) > _MAX_REMEMBERED_MISSES:
             self._misses.clear()
         done: dict[Recipe, Any] = {}
-        answers = [questions.answer(question, values, done) for question, _ in self.latest.answers]
+        asked = self.latest.answers if self.latest else ()
+        answers = [questions.answer(question, values, done) for question, _ in asked]
         probe = self._tables[0][0]
         situation = (probe.look(values), *answers)
         count = self._misses.pop(situation, 0) + max(1, probe.elements(values) / self._latest_elements / 4)
-        patience = self.latest.patience * (_PATIENCE_WHEN_FULL if self._compiled >= MAX_VARIANTS else 1)
+        patience = self._patience * (_PATIENCE_WHEN_FULL if self._compiled >= MAX_VARIANTS else 1)
         if count < patience:
             self._misses[situation] = count
         return count >= patience
@@ -141,7 +140,7 @@ class Site:
         table = tables.pop(probe, {})
         table.setdefault(probe.look(values), []).append(variant)
         self._tables = [(probe, table), *((other, kept) for other, kept in tables.items() if kept)]
-        self.latest, self._latest_elements = variant, probe.elements(values)
+        self.latest, self._patience, self._latest_elements = variant, variant.patience, probe.elements(values)
         has_never_paid = variant.stretch is None and (self.fruitless or not self._compiled)
         self.fruitless = variant if has_never_paid else None
         self._compiled += 1
