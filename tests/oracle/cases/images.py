@@ -123,6 +123,20 @@ def regions(tf):
     ]
 
 
+def suppression_among_hundreds(tf):
+    random, image = np.random.RandomState(0), tf.image
+    boxes, scores = random.rand(400, 4).astype("float32"), random.permutation(400).astype("float32") / 400
+    overlaps = random.rand(400, 400).astype("float32")
+    return [
+        image.non_max_suppression(boxes, scores, 400, 0.2, 0.1),
+        image.non_max_suppression(boxes, scores, 90, 0.3),
+        image.non_max_suppression_with_scores(boxes, scores, 70, 0.3),
+        image.non_max_suppression_overlaps(
+            np.maximum(overlaps, np.eye(400, dtype="float32")), scores, 400, 0.95
+        ),
+    ]
+
+
 def suppression(tf):
     boxes = np.float32([[0, 0, 1, 1], [0, 0.1, 1, 1.1], [0, 2, 1, 3], [1, 3.1, 0, 2.1]])
     scores, image = np.float32([0.9, 0.8, 0.3, 0.6]), tf.image

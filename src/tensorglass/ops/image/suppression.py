@@ -21,43 +21,61 @@ from tensorglass.ops.nn.precision import widened
 
 _SINGLE = FLOATS.defaulting(dtypes.float32)
 _NO_FLOOR = float("-inf")
+_BLOCK = 128
+
+# From the numbers of some boxes, and of some that score less, to a matrix of how much each pair overlaps.
+Overlaps = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def _overlaps_of(boxes: np.ndarray, scores: np.ndarray, threshold: Any) -> Callable[[int], np.ndarray]:
-    """A function from a box's number to its intersection over union with every box."""
+def _overlaps_of(boxes: np.ndarray, scores: np.ndarray, threshold: Any) -> Overlaps:
+    """Intersection over union."""
     dims.merge(boxes.shape, (*dims.with_rank(scores.shape, 1), 4))
     require(0 <= threshold <= 1, "iou_threshold must be in [0, 1]")
-    corners = np.ascontiguousarray(widened(boxes).T)
-    low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
-    areas = (high - low).prod(0)
 
-    def overlaps(box: int) -> np.ndarray:
-        sides = np.maximum(np.minimum(high, high[:, box, None]) - np.maximum(low, low[:, box, None]), 0)
-        shared = sides[0] * sides[1]
-        return np.where(shared > 0, shared / (areas + areas[box] - shared), 0)
+    def bounds(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        corners = np.ascontiguousarray(widened(boxes.take(numbers, 0)).T)
+        low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
+        return low, high, (high - low).prod(0)
+
+    def overlaps(better: np.ndarray, worse: np.ndarray) -> np.ndarray:
+        (lows, highs, areas), (low, high, area) = bounds(better), bounds(worse)
+        sides = np.minimum(highs[..., None], high[:, None]) - np.maximum(lows[..., None], low[:, None])
+        shared = np.multiply(*np.maximum(sides, 0, out=sides))
+        return np.fmax(shared / (areas[:, None] + area - shared), 0)  # Boxes with no area give NaN.
 
     return overlaps
 
 
-def _select(
-    overlaps: Callable[[int], np.ndarray],
-    scores: np.ndarray,
-    count: Any,
-    limit: Any,
-    floor: Any,
-    sigma: Any = 0,
+def _select(overlaps: Overlaps, scores: np.ndarray, count: Any, limit: Any, floor: Any) -> np.ndarray:
+    """The chosen boxes. Candidates are compared a block at a time, best first, until there are enough."""
+    (candidates,) = (scores > floor).nonzero()
+    candidates = candidates[np.argsort(-scores[candidates], kind="stable")]
+    chosen = candidates[:0]
+    while len(chosen) < count and len(candidates):
+        block, candidates = candidates[:_BLOCK], candidates[_BLOCK:]
+        if len(chosen):
+            block = block[~(overlaps(chosen, block) >= limit).any(0)]
+        dropped, kept = 0, []  # The first has a bit for each box of the block.
+        for place, too_close in enumerate(np.packbits(overlaps(block, block) >= limit, 1, "little")):
+            if not dropped >> place & 1:
+                kept.append(place)
+                dropped |= int.from_bytes(too_close.data, "little")
+        chosen = np.concatenate([chosen, block[kept]])
+    return chosen[:count].astype(np.int32)
+
+
+def _select_softly(
+    overlaps: Overlaps, scores: np.ndarray, count: Any, limit: Any, floor: Any, sigma: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen boxes and their scores. With `sigma`, overlapping boxes fade (Soft-NMS, Bodla, 2017)."""
-    require(sigma >= 0, "soft_nms_sigma must not be negative")
-    alive = np.where(scores > floor, widened(scores), -np.inf)
+    """The chosen boxes and their scores, where those that overlap them fade (Soft-NMS, Bodla, 2017)."""
+    alive, everything = np.where(scores > floor, widened(scores), -np.inf), np.arange(len(scores))
     chosen: list[int] = []
     final: list[Any] = []
     while len(chosen) < count and alive.size and alive[best := int(alive.argmax())] > floor:
         chosen.append(best)
         final.append(alive[best])
-        overlap = overlaps(best)
-        if sigma > 0:
-            alive *= np.exp(-0.5 * overlap**2 / sigma)
+        (overlap,) = overlaps(np.array([best]), everything)
+        alive *= np.exp(-0.5 * overlap**2 / sigma)
         alive[overlap >= limit] = alive[best] = -np.inf
     return np.array(chosen, np.int32), np.array(final, scores.dtype)
 
@@ -159,7 +177,7 @@ def NonMaxSuppressionV3(
     """Chooses among the boxes that score above `score_threshold`."""
     return _select(
         _overlaps_of(boxes, scores, iou_threshold), scores, max_output_size, iou_threshold, score_threshold
-    )[0]
+    )
 
 
 @op(
@@ -221,8 +239,18 @@ def NonMaxSuppressionV5(
     pad_to_max_output_size: bool = False,
 ) -> tuple[Array[int32], Array[T], Array[int32]]:
     """NonMaxSuppressionV4, which can also lower the scores of the boxes that overlap a little."""
-    overlaps = _overlaps_of(boxes, scores, iou_threshold)
-    chosen, final = _select(overlaps, scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma)
+    require(soft_nms_sigma >= 0, "soft_nms_sigma must not be negative")
+    terms = (
+        _overlaps_of(boxes, scores, iou_threshold),
+        scores,
+        max_output_size,
+        iou_threshold,
+        score_threshold,
+    )
+    if soft_nms_sigma > 0:
+        chosen, final = _select_softly(*terms, soft_nms_sigma)
+    else:
+        final = scores[chosen := _select(*terms)]
     length = max_output_size if pad_to_max_output_size else len(chosen)
     return _padded(chosen, length), _padded(final, length), len(chosen)
 
@@ -237,9 +265,11 @@ def NonMaxSuppressionWithOverlaps(
 ) -> Array[int32]:
     """NonMaxSuppressionV3, given the overlap of every pair."""
     dims.merge(overlaps.shape, dims.with_rank(scores.shape, 1) * 2)
-    return _select(lambda box: overlaps[:, box], scores, max_output_size, overlap_threshold, score_threshold)[
-        0
-    ]
+
+    def of_pairs(better: np.ndarray, worse: np.ndarray) -> np.ndarray:
+        return overlaps[worse, better[:, None]]
+
+    return _select(of_pairs, scores, max_output_size, overlap_threshold, score_threshold)
 
 
 def combined_non_max_suppression(
@@ -284,14 +314,14 @@ def CombinedNonMaxSuppression(
         for kind in range(classes):
             own_boxes, own_scores = boxes[image, :, kind], scores[image, :, kind]
             overlaps = _overlaps_of(own_boxes, own_scores, iou_threshold)
-            chosen, final = _select(
+            chosen = _select(
                 overlaps,
                 own_scores,
                 max_output_size_per_class,
                 np.nextafter(iou_threshold, np.float32(2)),
                 score_threshold,
             )
-            rows.append(np.column_stack([own_boxes[chosen], final, np.full(len(chosen), kind)]))
+            rows.append(np.column_stack([own_boxes[chosen], own_scores[chosen], np.full(len(chosen), kind)]))
         found = np.concatenate(rows)
         counts[image] = min(len(found), length)
         table[image, : counts[image]] = found[np.argsort(-found[:, 4], kind="stable")[:length]]
