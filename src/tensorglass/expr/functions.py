@@ -86,9 +86,12 @@ def bitcast(x: Array, dtype: DTypeLike) -> Array:
 def multiply_wide(x: Array, y: int) -> tuple[Array, Array]:
     """The high and low halves of the 64-bit product of two 32-bit words.
 
-    A word may also be the low half of a uint64, whose high half is ignored. So are the results then, which
-    spares vector code from narrowing and widening them.
+    A word may also be the low half of a uint64 or an int, whose high half is ignored. So are the results
+    then, which spares vector code from narrowing and widening them.
     """
+    if isinstance(x, int):
+        whole = (x & 0xFFFFFFFF) * y
+        return whole >> 32, whole
     words = x.astype(np.uint64) if x.dtype == np.uint32 else x & np.uint64(0xFFFFFFFF)
     product = words * np.uint64(y)
     return (product >> np.uint64(32)).astype(x.dtype), product.astype(x.dtype)

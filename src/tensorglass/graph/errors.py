@@ -191,7 +191,10 @@ def error_code_from_exception_type(cls: type) -> int:
 
 
 def require(condition: object, message: str) -> None:
-    """Refuse an argument: a ValueError in a shape rule, an InvalidArgumentError in a kernel."""
+    """Refuse an argument: a ValueError in a shape rule, an InvalidArgumentError in a kernel.
+
+    The message is made even if all is well. Printing an array takes longer than most kernels, so use a list.
+    """
     if not condition:
         raise ValueError(message)
 

@@ -93,5 +93,6 @@ def _checked(result: Any, dtype: DType) -> np.ndarray:
     array = np.array(result)
     if dtype is dtypes.string and (array.dtype.kind in "SUO" or not array.size):
         return literals.string_array(result)
-    errors.require(array.dtype == dtype.numpy, f"the function returned {array.dtype}, not {dtype.name}")
+    if array.dtype != dtype.numpy:
+        raise ValueError(f"the function returned {array.dtype}, not {dtype.name}")
     return array

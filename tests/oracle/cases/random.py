@@ -20,6 +20,10 @@ def scalar_and_empty(tf):
     return tf.random_uniform([], seed=0), tf.random_uniform(()), tf.truncated_normal([0, 2]), tf.get_seed(7)
 
 
+def long_shuffles(tf):
+    return [tf.random_shuffle(np.arange(count), seed=count) for count in (2, 48, 51, 700)]
+
+
 def shuffle(tf):
     return [tf.random_shuffle(value, seed=4) for value in (np.arange(11), ramp(5, 2), ["a", "b", "c"], 1.0)]
 

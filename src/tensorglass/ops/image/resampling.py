@@ -91,7 +91,8 @@ def area_taps(before: int, after: int, align_corners: bool, half_pixel: bool) ->
 
 def _target(images: np.ndarray, size: np.ndarray) -> list[int]:
     require(min(dims.with_rank(images.shape, 4)[1:3]) > 0, "the images must not be empty")
-    require(size.shape == (2,) and size.min() > 0, f"size must be a positive height and width, not {size}")
+    if size.shape != (2,) or size.min() <= 0:
+        raise ValueError(f"size must be a positive height and width, not {size}")
     return size.tolist()
 
 

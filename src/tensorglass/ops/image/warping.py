@@ -72,7 +72,8 @@ def ScaleAndTranslate(
     antialias: bool = True,
 ) -> Array[float32]:
     """The images, scaled and then shifted on a black canvas of the given size."""
-    require(size.shape == (2,) and size.min() > 0, f"size must be a positive height and width, not {size}")
+    if size.shape != (2,) or size.min() <= 0:
+        raise ValueError(f"size must be a positive height and width, not {size}")
     rows, columns = _matrices(
         dims.with_rank(images.shape, 4)[1:3], size, scale, translation, kernel_type, antialias
     )

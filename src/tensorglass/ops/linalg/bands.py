@@ -33,7 +33,7 @@ def _packed_sizes(shape: Sizes, k: np.ndarray) -> Sizes:
     if rows is not None and columns is not None:
         require(
             all(-rows < d < columns or d == 0 for d in (low, high)),
-            f"a {rows}x{columns} matrix has no offset {k}",
+            f"a {rows}x{columns} matrix has no offset {low if low == high else [low, high]}",
         )
         length = min(rows + min(high, 0), columns - max(low, 0))
     return (*shape[:-2], *([] if low == high else [high - low + 1]), length)

@@ -38,7 +38,7 @@ def _borders(size: int, count: int, pseudo_random: bool, stream: philox.Stream) 
     least, longer = divmod(size, count)
     if not pseudo_random:
         order = stream.reserve(-(-count // 4)).permutation(count)
-        return np.cumsum([0, *(least + (np.array(order) < longer))])
+        return np.cumsum([0, *(least + (order < longer))])
     step = size / count
     widest_shift = min((least + 2) / step - 1, (size + 1 - least) / step - (count - 1))
     (unit,) = stream.reserve(1).draw(philox.uniform, 1, np.float64)

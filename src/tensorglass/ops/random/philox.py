@@ -6,6 +6,7 @@ part of a stream can therefore be computed at once, in any order, by the same fu
 
 from __future__ import annotations
 
+import itertools
 import math
 import secrets
 import threading
@@ -23,6 +24,7 @@ Distribution = Callable[[Words, np.dtype], Sequence[Any]]  # from a block to the
 BLOCKS_PER_SAMPLE = 256
 _LOW_WORD = 0xFFFFFFFF
 _CHUNK = 8192  # blocks computed at a time, so that the ten rounds stay in the cache
+_FEW_BLOCKS = 12  # So many are quicker one by one, as Python's integers, than by a hundred calls of NumPy.
 
 
 def philox(counter: Words, key: Words) -> Words:
@@ -33,7 +35,7 @@ def philox(counter: Words, key: Words) -> Words:
         high_a, low_a = multiply_wide(a, 0xD2511F53)
         high_c, low_c = multiply_wide(c, 0xCD9E8D57)
         a, b, c, d = high_c ^ b ^ key_a, low_c, high_a ^ d ^ key_b, low_a
-        key_a, key_b = key_a + np.uint32(0x9E3779B9), key_b + np.uint32(0xBB67AE85)
+        key_a, key_b = key_a + 0x9E3779B9, key_b + 0xBB67AE85
     return a, b, c, d
 
 
@@ -74,6 +76,10 @@ def bits(words: Words, dtype: np.dtype) -> Sequence[Any]:
     return [high.astype(np.uint64) << np.uint64(32) | low for low, high in (words[:2], words[2:])]
 
 
+def _words_of(number: int, count: int) -> list[int]:
+    return [number >> shift & _LOW_WORD for shift in range(0, 32 * count, 32)]
+
+
 class Position(NamedTuple):
     """A place in a stream."""
 
@@ -85,12 +91,15 @@ class Position(NamedTuple):
 
     def blocks(self, offsets: np.ndarray) -> Words:
         """The blocks that lie `offsets` (uint64) after this place."""
+        if offsets.ndim == 1 and 0 < len(offsets) <= _FEW_BLOCKS:
+            rows = [philox(_words_of(self.counter + i, 4), _words_of(self.key, 2)) for i in offsets.tolist()]
+            return tuple(np.array(rows, np.uint64).T.astype(np.uint32, order="C"))
         start = np.uint64(self.counter % 2**64)
         low = start + offsets
         high = np.uint64(self.counter >> 64) + (low < start)
         counter = [(half >> np.uint64(shift)).astype(np.uint32) for half in (low, high) for shift in (0, 32)]
         with np.errstate(over="ignore"):
-            return philox(counter, (np.uint32(self.key & _LOW_WORD), np.uint32(self.key >> 32)))
+            return philox(counter, [*map(np.uint32, _words_of(self.key, 2))])
 
     def draw(self, distribution: Distribution, count: int, dtype: Any) -> np.ndarray:
         """The first `count` samples from here."""
@@ -104,21 +113,34 @@ class Position(NamedTuple):
                 rows[:, column] = values
         return samples.reshape(-1)[:count]
 
-    def permutation(self, count: int) -> list[int]:
+    def permutation(self, count: int) -> np.ndarray:
         """The numbers below `count` after a Fisher-Yates shuffle, which takes `count - 1` words."""
-        order = list(range(count))
-        for here, ahead in enumerate(
-            (self.draw(bits, count - 1, np.uint32) % np.arange(count, 1, -1)).tolist()
-        ):
-            order[here], order[here + ahead] = order[here + ahead], order[here]
-        return order
+        others = np.arange(count)
+        others[:-1] += self.draw(bits, count - 1, np.uint32) % np.arange(count, 1, -1)
+        return _after_swaps(others)
 
     def words(self) -> Iterator[int]:
         """Every word from here on, for algorithms that take one at a time."""
-        for start in range(0, 2**64, 64):
-            yield from (
-                np.stack(self.blocks(np.arange(start, start + 64, dtype=np.uint64)), 1).ravel().tolist()
-            )
+        for start, stop in itertools.pairwise(itertools.chain([0], itertools.count(4, 512))):
+            yield from np.stack(self.blocks(np.arange(start, stop, dtype=np.uint64)), 1).ravel().tolist()
+
+
+def _after_swaps(others: np.ndarray) -> np.ndarray:
+    """0, 1, 2, ... after each step i in turn has swapped place i with place `others[i]`, which is no earlier.
+
+    Step i keeps what lies at `others[i]`: the number that began there, or else the one that was last sent
+    there. What a step sends is likewise its own number, or else the one that was last sent to it.
+    """
+    count = len(others)
+    sent = np.arange(count)
+    sent[others] = np.arange(count)  # Of several assignments to one entry, the last stays.
+    while not np.array_equal(further := sent[sent], sent):
+        sent = further
+    places, steps = np.divmod(np.sort(others * count + np.arange(count)), count)
+    (again,) = (places[1:] == places[:-1]).nonzero()
+    kept = others.copy()
+    kept[steps[again + 1]] = sent[steps[again]]
+    return kept
 
 
 class Stream:

@@ -47,8 +47,9 @@ def seed_attrs(seed: int | None) -> dict[str, int | None]:
 
 def count_of(shape: np.ndarray) -> int:
     """The number of samples that a `shape` input asks for."""
-    require(shape.ndim == 1 and (shape >= 0).all(), f"shape must be a vector of sizes, not {shape}")
-    return math.prod(shape.tolist())
+    sizes = shape.tolist()
+    require(shape.ndim == 1 and min(sizes, default=0) >= 0, f"shape must be a vector of sizes, not {sizes}")
+    return math.prod(sizes)
 
 
 def reserve_for(shape: np.ndarray, context: Context) -> Position:
@@ -218,7 +219,7 @@ def RandomShuffle(value: Array[T], *, seed: int = 0, seed2: int = 0, context: Co
     """A Fisher-Yates shuffle along the first axis."""
     if value.size <= 1 or len(value) <= 1:
         return value.copy()
-    return value[stream_of(context).reserve(-(-(len(value) - 1) // 4)).permutation(len(value))]
+    return value.take(stream_of(context).reserve(-(-(len(value) - 1) // 4)).permutation(len(value)), 0)
 
 
 def multinomial(

@@ -302,7 +302,7 @@ def SparseSplit(
     require(0 <= split_dim < len(shape), f"the axis must be in [0, {len(shape)})")
     require(
         1 <= num_split <= shape[split_dim],
-        f"an axis of size {shape[split_dim]} cannot make {num_split} parts",
+        f"an axis of size {int(shape[split_dim])} cannot make {num_split} parts",
     )
     length, longer = divmod(shape[split_dim], num_split)
     is_axis = np.arange(len(shape)) == split_dim
