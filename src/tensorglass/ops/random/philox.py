@@ -23,7 +23,7 @@ Distribution = Callable[[Words, np.dtype], Sequence[Any]]  # from a block to the
 # A run sets aside this many blocks for each sample, since some distributions reject and draw again.
 BLOCKS_PER_SAMPLE = 256
 _LOW_WORD = 0xFFFFFFFF
-_CHUNK = 8192  # blocks computed at a time, so that the ten rounds stay in the cache
+CHUNK = 8192  # blocks computed at a time, so that the ten rounds stay in the cache
 _FEW_BLOCKS = 12  # So many are quicker one by one, as Python's integers, than by a hundred calls of NumPy.
 
 
@@ -106,8 +106,8 @@ class Position(NamedTuple):
         dtype = np.dtype(dtype)
         per_block = 2 if dtype.itemsize == 8 else 4
         samples = np.empty((-(-count // per_block), per_block), dtype)
-        for start in range(0, len(samples), _CHUNK):
-            rows = samples[start : start + _CHUNK]
+        for start in range(0, len(samples), CHUNK):
+            rows = samples[start : start + CHUNK]
             offsets = np.arange(start, start + len(rows), dtype=np.uint64)
             for column, values in enumerate(distribution(self.blocks(offsets), dtype)):
                 rows[:, column] = values

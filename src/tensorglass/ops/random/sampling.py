@@ -193,17 +193,29 @@ def truncated(start: Position, shape: np.ndarray, dtype: DType) -> np.ndarray:
     wide = np.dtype(np.float64 if dtype is dtypes.float64 else np.float32)
     count, width = count_of(shape), 16 // wide.itemsize
     groups = np.empty((-(-count // width), width), wide)
-    filled = np.zeros(len(groups), np.intp)
-    unfinished, attempt = np.arange(len(groups)), 0
-    while unfinished.size:
-        offsets = unfinished.astype(np.uint64) * (width * BLOCKS_PER_SAMPLE // 4) + attempt
-        for samples in philox.normal(start.blocks(offsets), wide):
-            kept = (np.abs(samples) < 2) & (filled[unfinished] < width)
-            rows = unfinished[kept]
-            groups[rows, filled[rows]] = samples[kept]
-            filled[rows] += 1
-        unfinished, attempt = unfinished[filled[unfinished] < width], attempt + 1
+    for first in range(0, len(groups), philox.CHUNK):
+        rows = groups[first : first + philox.CHUNK]
+        numbers = np.arange(first, first + len(rows), dtype=np.uint64)
+        _fill_in_range(rows, start, numbers * (width * BLOCKS_PER_SAMPLE // 4))
     return groups.reshape(-1)[:count].reshape(shape)
+
+
+def _fill_in_range(groups: np.ndarray, start: Position, offsets: np.ndarray) -> None:
+    """Most groups are done with their first block. The others draw more, until enough are in range."""
+    columns = philox.normal(start.blocks(offsets), groups.dtype)
+    np.stack(columns, 1, groups)
+    (unfinished,) = np.logical_or.reduce(np.abs(columns) >= 2).nonzero()
+    drawn, width = groups[unfinished], groups.shape[1]
+    while unfinished.size:
+        more = philox.normal(start.blocks(offsets[unfinished] + drawn.shape[1] // width), groups.dtype)
+        drawn = np.column_stack([drawn, *more])
+        is_inside = np.abs(drawn) < 2
+        counts = is_inside.cumsum(1)
+        is_done = counts[:, -1] >= width
+        groups[unfinished[is_done]] = drawn[is_inside & (counts <= width) & is_done[:, None]].reshape(
+            -1, width
+        )
+        unfinished, drawn = unfinished[~is_done], drawn[~is_done]
 
 
 # Choices
