@@ -68,12 +68,10 @@ def draw(x, limit):
     return tf.while_loop(is_short_of(limit), lambda i, y: (i + 1, y + tf.random_uniform([], seed=1)), (0, x))
 
 
-REPEATABLE = [swap, transpose_in_place, update_variable, nested]
+REPEATABLE = [swap, transpose_in_place, update_variable, nested, index_by_counter]
 
 
-@pytest.mark.parametrize(
-    "build", [*REPEATABLE, effect_in_condition, index_by_counter, branch_on_counter, grow, draw]
-)
+@pytest.mark.parametrize("build", [*REPEATABLE, effect_in_condition, branch_on_counter, grow, draw])
 def test_compiled_equals_reference(build, jit):
     x, limit = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [])
     fetches, results = build(x, limit), {}

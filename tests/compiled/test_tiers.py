@@ -265,3 +265,16 @@ def test_a_loop_that_ends_when_its_data_says():
     count, y = tf.while_loop(lambda i, y: tf.reduce_sum(y) > 1, lambda i, y: (i + 1, y * 0.5), (0, x))
     session = tf.Session()
     assert [session.run([count, y], {x: np.full(100, value)})[0] for value in (1, 8, 0)] == [7, 10, 0]
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_integer_division_is_machine_code_and_refuses_zero(dtype):
+    x, y = tf.placeholder(dtype, [None, 1]), tf.placeholder(dtype, [None])
+    fetches, session = [x // y, x % y, tf.truncatediv(x, y), tf.truncatemod(x, y)], tf.Session()
+    a, b = np.arange(-20, 21)[:, None], np.array([-7, -1, 1, 3, 50])
+    expected = [a // b, a % b, np.trunc(a / b), np.fmod(a, b)]
+    np.testing.assert_array_equal(session.run(fetches, {x: a, y: b}), expected)
+    assert "numpy" not in kinds(session, fetches, [x, y])
+    assert session.run(fetches[0], {x: a[:0], y: b * 0}).shape == (0, 5)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="division by zero"):
+        session.run(fetches, {x: a, y: b + 1})

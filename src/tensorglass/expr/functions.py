@@ -48,7 +48,7 @@ def demand(condition: Array, message: str) -> None:
     if hasattr(condition, "recording"):
         condition.recording.demands.append(condition)
     else:
-        require(condition, message)
+        require(np.asarray(condition).all(), message)
 
 
 def rsqrt(x: Array) -> Array:

@@ -26,6 +26,11 @@ class Recording:
         self.demands: list[Tracer] = []
         self._positions: dict[Term, int] = {}
 
+    def take_demands(self) -> list[Tracer]:
+        """The conditions that were demanded, for a caller that will check them."""
+        demands, self.demands = self.demands, []
+        return demands
+
     def record(self, op: str, dtype: np.dtype, operands: Sequence[Tracer] = (), detail: Any = None) -> Tracer:
         """Adds a term."""
         if dtype not in DTYPES:

@@ -18,7 +18,7 @@ def _add_product(total: np.ndarray, factor: np.ndarray, row: np.ndarray) -> None
     total[...] += factor * row
 
 
-def _picked(program: Program, matrix: View, indices: View, shape: Shape) -> View:
+def picked(program: Program, matrix: View, indices: View, shape: Shape) -> View:
     """The rows at checked indices, in a given shape."""
     result = program.empty((indices.size, matrix.shape[1]), matrix.dtype)
     rows.apply(program, rows.replace, indices.size, Rows(result), Rows(matrix, program.contiguous(indices)))
@@ -33,7 +33,7 @@ def take(program: Program, params: View, indices: View, axis: int, batch_dims: i
         batch = math.prod(outer[:batch_dims])
         starts = program.constant(np.arange(math.prod(outer)).reshape(batch, -1, 1) * size, INT64)
         numbers = program.map(np.add, starts, program.reshape(numbers, (batch, 1, math.prod(picks))))
-    return _picked(
+    return picked(
         program, as_matrix(program, params, axis + 1), numbers, outer + picks + params.shape[axis + 1 :]
     )
 
@@ -77,7 +77,7 @@ def gather_at_coordinates(program: Program, params: View, indices: View) -> View
         return None
     rank = indices.shape[-1]
     numbers = flat_rows(program, indices, params.shape)
-    return _picked(program, as_matrix(program, params, rank), numbers, numbers.shape + params.shape[rank:])
+    return picked(program, as_matrix(program, params, rank), numbers, numbers.shape + params.shape[rank:])
 
 
 def _summed(program: Program, data: View, numbers: View, shape: Shape, rank: int) -> View:

@@ -18,6 +18,12 @@ def fail_unless(k: KernelBuilder) -> None:
     k.fail_if(~k.input(np.bool_)[0])
 
 
+def demand_all(program: Program, condition: View) -> None:
+    """Stops the run unless a condition holds everywhere."""
+    if condition.size:
+        program.call(fail_unless(), program.reduce(np.minimum, condition, range(condition.ndim)))
+
+
 @kernel
 def checked_indices(k: KernelBuilder, dtype: np.dtype) -> None:
     out, indices, (count, low, high) = k.output(INT64), k.input(dtype), k.integers(3)

@@ -22,9 +22,8 @@ def _formulas(kernel: Callable[..., Any], keywords: tuple, dtypes: tuple) -> tup
     """The formula of the first result, and that of the scalars: the other results, then the demands."""
 
     def call(*inputs: tracer.Tracer) -> list[Any]:
-        results, recording = kernel(*inputs, **dict(keywords)), inputs[0].recording
-        demands, recording.demands = recording.demands, []
-        return [*(results if isinstance(results, tuple) else [results]), *demands]
+        results = kernel(*inputs, **dict(keywords))
+        return [*(results if isinstance(results, tuple) else [results]), *inputs[0].recording.take_demands()]
 
     try:
         whole = lowering.lower(tracer.trace(call, dtypes))

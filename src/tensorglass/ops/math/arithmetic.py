@@ -268,8 +268,8 @@ def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
 
 def _is_integer_division(x: Array[T], y: Array[T]) -> bool:
     """Whether the division is one of integers, where a zero is an error rather than an infinity."""
-    if y.dtype.kind in "iu":
-        require(y.all() or not x.size, "Integer division by zero")
+    if y.dtype.kind in "iu" and getattr(x, "size", True):  # A tracer has no size.
+        functions.demand(y != 0, "Integer division by zero")
     return y.dtype.kind in "iu"
 
 

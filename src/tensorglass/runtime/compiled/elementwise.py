@@ -12,6 +12,7 @@ from tensorglass.expr.formula import Formula
 from tensorglass.graph import registry
 from tensorglass.graph.registry import OpDef
 from tensorglass.graph.signature import flattened, grouped, keywords_for, parameter_names
+from tensorglass.jit.tuned.indices import demand_all
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.trace import Stuck, Trace, cell_in, compact
 from tensorglass.runtime.nodes import Node
@@ -32,9 +33,16 @@ def formula_op(definition: OpDef) -> OpDef | None:
 
 
 def formula_of(
-    definition: OpDef, attrs: dict[str, Any], dtypes: list[np.dtype], built_in: dict[int, Any]
+    definition: OpDef,
+    attrs: dict[str, Any],
+    dtypes: list[np.dtype],
+    built_in: dict[int, Any],
+    can_fail: bool = False,
 ) -> Formula:
-    """Traces an op's current kernel, for flat inputs of these dtypes. Raises `Untraceable`."""
+    """Traces an op's current kernel, for flat inputs of these dtypes. Raises `Untraceable`.
+
+    With `can_fail`, the conditions that the kernel demands come after its results.
+    """
     signature = definition.signature
     if "context" in parameter_names(definition.kernel)[1]:
         raise tracer.Untraceable("it keeps state")
@@ -46,10 +54,10 @@ def formula_of(
         results = flattened(
             signature.outputs, definition.kernel(*arguments, **keywords_for(definition.kernel, attrs))
         )
-        return [
-            recording.lift(x, dtype.numpy)
-            for x, dtype in zip(results, signature.output_dtypes(attrs), strict=True)
-        ]
+        outputs = zip(results, signature.output_dtypes(attrs), strict=True)
+        return [recording.lift(x, dtype.numpy) for x, dtype in outputs] + (
+            recording.take_demands() if can_fail else []
+        )
 
     return tracer.trace(call, dtypes)
 
@@ -58,7 +66,8 @@ def formula_of(
 def _lowered(definition: OpDef, _version: int, attrs: tuple, dtypes: tuple, built_in: tuple) -> Formula | str:
     """The lowered formula, or the reason why there is none."""
     try:
-        return lowering.lower(formula_of(definition, dict(attrs), list(dtypes), dict(built_in)))
+        can_fail = not definition.writes  # An update would be over before it was refused.
+        return lowering.lower(formula_of(definition, dict(attrs), list(dtypes), dict(built_in), can_fail))
     except tracer.Untraceable as reason:
         return f"its kernel cannot be traced: {reason}"
 
@@ -89,4 +98,7 @@ def apply(trace: Trace, node: Node, definition: OpDef, inputs: list[Any]) -> lis
         raise Stuck("its inputs differ in shape or dtype")
     if any(not (definition.writes and cell_in(inputs[number])) for number, _ in formula.updates):
         raise Stuck("its kernel overwrites an input that is not a variable")
-    return trace.program.evaluate(formula, operands)
+    results = trace.program.evaluate(formula, operands)
+    while not definition.writes and len(results) > len(node.dtypes):
+        demand_all(trace.program, results.pop())
+    return results

@@ -94,9 +94,9 @@ class Lowering:
         reason = "it has no compiled form"
         if self.formula_op:
             try:
-                return FORMULA, self._as_outputs(
-                    trace, inputs, elementwise.apply(trace, node, self.formula_op, inputs)
-                )
+                with self.explaining_failures(trace, inputs):
+                    results = elementwise.apply(trace, node, self.formula_op, inputs)
+                return FORMULA, self._as_outputs(trace, inputs, results)
             except Stuck as stuck:
                 reason = str(stuck)
         if self.tuned and (outputs := self._call_tuned(trace, self.tuned, inputs)) is not None:

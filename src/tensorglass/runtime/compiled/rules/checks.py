@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorglass.graph.binding import dereferenced
-from tensorglass.jit.tuned.indices import fail_unless
+from tensorglass.jit.tuned.indices import demand_all, fail_unless
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.rules import traces
 from tensorglass.runtime.compiled.trace import Stuck, Trace
@@ -31,7 +31,5 @@ def check_condition(trace: Trace, op: Lowering, condition: Any, *data: Any) -> l
 def check_finite(trace: Trace, op: Lowering, tensor: Any) -> list[Any]:
     program, view = trace.program, trace.view(tensor)
     with op.explaining_failures(trace, [view]):
-        program.call(
-            fail_unless(), program.reduce(np.minimum, program.map(np.isfinite, view), range(view.ndim))
-        )
+        demand_all(program, program.map(np.isfinite, view))
     return [view]

@@ -78,8 +78,8 @@ def viewed_by(kernel: Any, data: View) -> list[View] | None:
 
 
 @traces(
-    "Reshape", "Squeeze", "ExpandDims", "Transpose", "ConjugateTranspose", "Slice", "StridedSlice", "Split",
-    "SplitV", "Unpack", "ReverseV2", "Reverse", "BroadcastTo",
+    "Reshape", "Squeeze", "ExpandDims", "Transpose", "ConjugateTranspose", "Split", "SplitV", "Unpack",
+    "ReverseV2", "Reverse", "BroadcastTo",
 )  # fmt: skip
 def view_instead_of_copy(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     position = 1 if op.node.type == "Split" else 0
