@@ -32,6 +32,15 @@ def test_gradients_of_resizing(attrs, old, new):
     check(ResizeBilinearGrad, grads, normal("f", 2, *old, 3), **attrs)
 
 
+@on_each_target
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 19])
+def test_resizing_pixels_of_any_width_and_type(isa, dtype, channels):
+    images = normal(dtype, 2, 5, 300, channels)
+    for op in ResizeNearestNeighbor, ResizeBilinear:
+        check(op, images, (9, 701), isa=isa)
+        check(op, np.abs(images * 50).astype(np.uint8), (3, 7), isa=isa)
+
+
 @pytest.mark.parametrize("size", [(3, 4), (17, 2), (7, 9)])
 def test_resizing_by_area(size):
     check(ResizeArea, normal("f", 2, 7, 9, 3), size, align_corners=size == (3, 4))

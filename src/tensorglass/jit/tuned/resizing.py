@@ -1,12 +1,17 @@
-"""Resizing images, by gathering columns and then rows at places that are known while compiling."""
+"""Resizing images, an axis at a time, by mixing pixels from places that are known while compiling."""
+
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from tensorglass.graph.errors import require
+from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned.gathering import take
 from tensorglass.jit.tuned.images import declining
 from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.tuned.walks import parts
+from tensorglass.jit.values import INT64
 from tensorglass.jit.views import View
 from tensorglass.ops.image.resampling import (
     Rule,
@@ -14,11 +19,12 @@ from tensorglass.ops.image.resampling import (
     area_taps,
     cubic_taps,
     linear_taps,
-    nearest_places,
     nearest_taps,
 )
 
-_MOST_TAPS = 32
+Step = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # From a total, a pixel and its weight.
+
+_MOST_TAPS, _NARROW, _ELEMENTS_IN_AN_ITEM = 32, 4, 4096
 
 
 def _fit(images: View, size: np.ndarray, align_corners: bool, half_pixel_centers: bool) -> bool:
@@ -26,10 +32,70 @@ def _fit(images: View, size: np.ndarray, align_corners: bool, half_pixel_centers
     return is_size and images.ndim == 4 and images.size > 0 and not (align_corners and half_pixel_centers)
 
 
-def _along(program: Program, images: View, axis: int, weights: np.ndarray) -> View:
-    """One weight for each new row or column. Across, one for each channel too makes the loop's rows long."""
-    spread = weights[:, None].repeat(images.shape[3], 1) if axis == 2 else weights[:, None, None]
-    return program.constant(spread, images.dtype)
+def _copy(total: np.ndarray, pixel: np.ndarray, share: np.ndarray) -> np.ndarray:
+    return pixel
+
+
+def _move_towards(total: np.ndarray, pixel: np.ndarray, share: np.ndarray) -> np.ndarray:
+    return total + (pixel - total) * share
+
+
+def _add(total: np.ndarray, pixel: np.ndarray, share: np.ndarray) -> np.ndarray:
+    return total + np.where(share == 0, share, pixel * share)
+
+
+@kernel
+def mix_pixels(k: KernelBuilder, dtype: np.dtype, steps: tuple[Step, ...], narrow: int) -> None:
+    """Makes (lines, after, width) from (lines, before, width). A `narrow` width is one short vector."""
+    out, images, places, weights = k.output(dtype), k.input(dtype), k.input(INT64), k.input(dtype)
+    (before, after, width, piece), lanes = k.integers(4), narrow or k.host.lanes(dtype)
+    pieces = (after + piece - 1) // piece
+    for item in k.items():
+        line, first = item // pieces, item % pieces * piece
+        source, target = images + line * before * width, out + line * after * width
+        for place in k.range(first, k.minimum(first + piece, after)):
+            taps = [place * len(steps) + tap for tap in range(len(steps))]
+            pixels, shares = (
+                [source + places[tap] for tap in taps],
+                [weights[tap].splat(lanes) for tap in taps],
+            )
+            for offset, mask in [(k.constant(0), None)] if narrow else k.vector_range(width, lanes):
+                total = k.constant(0, dtype, lanes)
+                for step, pixel, share in zip(steps, pixels, shares):
+                    total = k.apply(step, total, pixel.load(offset, lanes, mask), share)
+                target.store(place * width + offset, total, mask)
+
+
+def _mix(program: Program, images: View, axis: int, taps: Taps, *steps: Step) -> View:
+    """Along one axis, a new pixel for each row of the taps: by a step for each tap, or as a weighted sum."""
+    (after, count), before, width = taps[0].shape, images.shape[axis], math.prod(images.shape[axis + 1 :])
+    require(count <= _MOST_TAPS, "the code for each tap is written out")
+    out = program.empty((*images.shape[:axis], after, *images.shape[axis + 1 :]), images.dtype)
+    narrow, piece = width if width <= _NARROW else 0, parts(_ELEMENTS_IN_AN_ITEM, width)
+    program.call(
+        mix_pixels(images.dtype, steps or (_add,) * count, narrow),
+        *(out, program.contiguous(images)),
+        *(program.constant(taps[0].ravel() * width, INT64), program.constant(taps[1].ravel(), images.dtype)),
+        *(before, after, width, piece),
+        items=math.prod(images.shape[:axis]) * parts(after, piece),
+        work=out.size * count * 4,
+    )
+    return out
+
+
+def _resized(
+    program: Program, rule: Rule, images: View, size: np.ndarray, *options: bool, steps: Sequence[Step] = ()
+) -> View | None:
+    if not _fit(images, size, *options):
+        return None
+    # Mixing columns is the slower step, so it is done while there are fewer rows, if the order is free.
+    for axis in (1, 2) if size[0] < images.shape[1] and rule is not linear_taps else (2, 1):
+        images = _mix(program, images, axis, rule(images.shape[axis], int(size[axis - 1]), *options), *steps)
+    return images
+
+
+def _as_floats(program: Program, images: View) -> View:
+    return images if images.dtype == np.float32 else program.map(lambda x: x.astype(np.float32), images)
 
 
 @replaces("ResizeNearestNeighbor")
@@ -37,12 +103,7 @@ def nearest(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Copies pixels."""
-    if not _fit(images, size, align_corners, half_pixel_centers):
-        return None
-    for axis in 2, 1:
-        places = nearest_places(images.shape[axis], int(size[axis - 1]), align_corners, half_pixel_centers)
-        images = take(program, images, program.constant(places), axis)
-    return images
+    return _resized(program, nearest_taps, images, size, align_corners, half_pixel_centers, steps=[_copy])
 
 
 @replaces("ResizeBilinear")
@@ -50,45 +111,8 @@ def bilinear(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Interpolates between the two pixels around each new one."""
-    if not _fit(images, size, align_corners, half_pixel_centers) or images.dtype != np.float32:
-        return None
-    for axis in 2, 1:
-        places, weights = linear_taps(
-            images.shape[axis], int(size[axis - 1]), align_corners, half_pixel_centers
-        )
-        low, high = (take(program, images, program.constant(column), axis) for column in places.T)
-        weight = _along(program, images, axis, weights[:, 1])
-        images = program.map(lambda low, high, w: low + (high - low) * w, low, high, weight)
-    return images
-
-
-def _pixels_at(program: Program, images: View, axis: int, places: np.ndarray) -> View:
-    """Evenly spaced places, which a whole factor gives, need no copy."""
-    steps = np.unique(np.diff(places)).tolist()
-    if len(steps) != 1 or steps[0] <= 0:
-        return take(program, images, program.constant(places), axis)
-    return images.sliced(*[slice(None)] * axis, slice(int(places[0]), int(places[-1]) + 1, steps[0]))
-
-
-def _mix(program: Program, images: View, axis: int, taps: Taps) -> View:
-    """Along one axis, a weighted sum of pixels for each row of the taps."""
-    require(taps[0].shape[1] <= _MOST_TAPS, "each tap would be a step of its own")
-    total = program.constant(0, images.dtype)
-    for places, weights in zip(*(part.T for part in taps)):
-        total = program.map(
-            lambda total, pixel, share: total + np.where(share == 0, share, pixel * share),
-            *(total, _pixels_at(program, images, axis, places), _along(program, images, axis, weights)),
-        )
-    return total
-
-
-def _resized(program: Program, rule: Rule, images: View, size: np.ndarray, *options: bool) -> View | None:
-    if not _fit(images, size, *options) or images.dtype != np.float32:
-        return None
-    # Gathering columns is the slower step, so it is done while there are fewer rows.
-    for axis in (1, 2) if size[0] < images.shape[1] else (2, 1):
-        images = _mix(program, images, axis, rule(images.shape[axis], int(size[axis - 1]), *options))
-    return images
+    images, options = _as_floats(program, images), (align_corners, half_pixel_centers)
+    return _resized(program, linear_taps, images, size, *options, steps=[_copy, _move_towards])
 
 
 @replaces("ResizeBicubic")
@@ -97,14 +121,14 @@ def bicubic(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Interpolates between the four pixels around each new one."""
-    return _resized(program, cubic_taps, images, size, align_corners, half_pixel_centers)
+    return _resized(program, cubic_taps, _as_floats(program, images), size, align_corners, half_pixel_centers)
 
 
 @replaces("ResizeArea")
 @declining
 def area(program: Program, images: View, size: np.ndarray, *, align_corners: bool) -> View | None:
     """Averages the pixels that each new one covers."""
-    return _resized(program, area_taps, images, size, align_corners, False)
+    return _resized(program, area_taps, _as_floats(program, images), size, align_corners, False)
 
 
 def _by_source(taps: Taps, size: int) -> Taps:
