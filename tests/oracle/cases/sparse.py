@@ -1,5 +1,7 @@
 """tf.sparse and tf.sets."""
 
+import numpy as np
+
 from oracle.observe import ramp, values_only
 
 
@@ -112,4 +114,27 @@ def sets(tf):
             tf.sparse.cross([a, b]),
             tf.sparse.cross_hashed([b, b], 10),
         ],
+    ]
+
+
+def distances_of_long_sequences(tf):
+    random = np.random.RandomState(0)
+
+    def sequences():
+        is_there = np.arange(90) < random.randint(90, size=(24, 1)) * (random.rand(24, 1) > 0.1)
+        return tf.SparseTensor(np.argwhere(is_there), random.randint(4, size=is_there.sum()), is_there.shape)
+
+    return tf.edit_distance(sequences(), sequences(), normalize=False)
+
+
+def order_of_coordinates(tf):
+    def entries(*indices):
+        return tf.SparseTensor(indices, np.arange(len(indices)), [3, 3, 3])
+
+    ordered, turned = entries([0, 2, 2], [1, 0, 2], [1, 1, 0]), entries([0, 0, 1], [1, 1, 0], [1, 0, 2])
+    return [
+        tf.sparse.to_dense(ordered),
+        tf.sparse.reorder(turned),
+        lambda: tf.Session().run(tf.sparse.to_dense(turned)),
+        lambda: tf.Session().run(tf.sparse.to_dense(entries([0, 1, 2], [0, 1, 2]))),
     ]

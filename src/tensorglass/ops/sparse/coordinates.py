@@ -56,9 +56,17 @@ def check_inside(indices: np.ndarray, shape: Sequence[int] | np.ndarray) -> None
         )
 
 
+def _rises(indices: np.ndarray) -> np.ndarray:
+    """For each entry but the first: 1 if it comes after the one before, 0 if they are equal, and else -1."""
+    rises = np.zeros(max(len(indices) - 1, 0), np.int8)
+    for column in indices.T[::-1]:
+        rises = np.sign(rises + 2 * ((column[1:] > column[:-1]).view(np.int8) - (column[1:] < column[:-1])))
+    return rises
+
+
 def check_ordered(indices: np.ndarray) -> None:
     """Refuse coordinates that repeat, or that are not in row-major order."""
-    wrong = np.diff(distinct(indices)[1]) <= 0
+    wrong = _rises(indices) <= 0
     if wrong.any():
         entry = wrong.argmax() + 1
         raise ValueError(
@@ -67,8 +75,8 @@ def check_ordered(indices: np.ndarray) -> None:
 
 
 def row_major(indices: np.ndarray) -> np.ndarray:
-    """The stable order that sorts coordinates."""
-    return np.lexsort(indices.T[::-1]) if indices.shape[1] else np.arange(len(indices))
+    """The stable order that sorts coordinates. Most come sorted, which is far quicker to see."""
+    return np.lexsort(indices.T[::-1]) if (_rises(indices) < 0).any() else np.arange(len(indices))
 
 
 def distinct(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -191,15 +191,24 @@ def _distance_dims(first: np.ndarray, second: np.ndarray) -> tuple[int, ...]:
 
 
 def _levenshtein(guess: Sequence[Any], truth: Sequence[Any]) -> int:
-    """The usual table, a row at a time. A running minimum stands in for the step to the right."""
-    symbols, steps = np.array(truth, object), np.arange(len(truth) + 1)
-    row = steps
+    """The usual table, a column at a time (Myers, 1999).
+
+    Neighbours in it differ by at most 1. So a column is two integers, with a bit for each symbol of the
+    truth: `up` has those where it rises from the entry above, and `down` those where it falls.
+    """
+    places: dict[Any, int] = {}
+    for place, symbol in enumerate(truth):
+        places[symbol] = places.get(symbol, 0) | 1 << place
+    whole = (1 << len(truth)) - 1
+    up, down = whole, 0
     for symbol in guess:
-        best = np.append(
-            row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (symbols != np.array(symbol, object)))
-        )
-        row = np.minimum.accumulate(best - steps) + steps
-    return int(row[-1])
+        matches = places.get(symbol, 0) | down
+        as_diagonal = (
+            (matches & up) + up ^ up
+        ) | matches  # The entries that equal their upper left neighbour.
+        grown, shrunk = (down | ~(as_diagonal | up)) << 1 | 1, (up & as_diagonal) << 1
+        up, down = (shrunk | ~(as_diagonal | grown)) & whole, grown & as_diagonal & whole
+    return len(guess) + up.bit_count() - down.bit_count()
 
 
 @EditDistance.shape_rule
