@@ -1,5 +1,7 @@
 """MatMul and its batched forms. A transposed input is only a view with other strides."""
 
+import functools
+
 import numpy as np
 
 from tensorglass.jit.program import Program
@@ -43,8 +45,13 @@ def _product(program: Program, a: View, b: View) -> View | None:
 
 
 def _as_it_stands(program: Program, a: View, b: View) -> View:
-    if a.shape[-1] == 1:
-        return program.map(np.multiply, a, b)
+    depth, columns = b.shape[-2:]
+    if depth == 1 or (depth and max(depth, columns) <= _NARROW):  # Too little work for a tile.
+        terms = (
+            program.map(np.multiply, a.along(a.ndim - 1, i, i + 1), b.along(b.ndim - 2, i, i + 1))
+            for i in range(depth)
+        )
+        return functools.reduce(functools.partial(program.map, np.add), terms)
     if not any(stride for size, stride in zip(b.shape[:-2], b.strides) if size > 1) and b.size:
         b = b.sliced(*[0] * (b.ndim - 2))  # With one matrix on the right, the batch is just more rows.
     is_read_often = b.shape[-1] >= _READS_WORTH_A_COPY * program.host.lanes(b.dtype)
