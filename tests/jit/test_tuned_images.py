@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from jit.tuned_checking import check, declines, normal, on_each_target
 
-from tensorglass.ops.image.crops import CropAndResize
+import tensorglass as tf
+from tensorglass.ops.image.crops import CropAndResize, CropAndResizeGradImage
 from tensorglass.ops.image.resampling import (
     ResizeArea,
     ResizeBicubic,
@@ -55,4 +56,9 @@ def test_crops_stay_inside_the_image_whatever_the_boxes(isa, dtype, channels):
         check(
             CropAndResize, image, boxes, np.int32(np.arange(9) % 2), (5, 6), isa=isa, extrapolation_value=7.0
         )
+        if dtype == np.float32:
+            grads, sizes = normal("f", 9, 5, 6, channels), np.int32(image.shape)
+            check(
+                CropAndResizeGradImage, grads, boxes, np.int32(np.arange(9) % 2), sizes, isa=isa, T=tf.float32
+            )
     assert declines(CropAndResize, image, boxes, np.int32([0]), (5, 6))
