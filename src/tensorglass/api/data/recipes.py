@@ -16,7 +16,7 @@ from tensorglass.graph import dtypes, literals
 from tensorglass.graph.conversion import constant
 from tensorglass.graph.dtypes import DType
 from tensorglass.ops.parsing import csv
-from tensorglass.ops.strings.conversions import parse_number
+from tensorglass.ops.strings.conversions import number_parser
 from tensorglass.ops.strings.elements import as_data, as_text
 
 
@@ -88,7 +88,7 @@ def _narrowest_dtype(fields: list[bytes]) -> DType:
     """The first type that every field can be read as."""
     for dtype in (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64):
         with contextlib.suppress(ValueError):
-            numbers = [parse_number(field, dtype) for field in fields]
+            numbers = list(map(number_parser(dtype), fields))
             if numbers and (dtype is not dtypes.float32 or max(map(abs, numbers)) < float(dtype.max)):
                 return dtype
     return dtypes.string

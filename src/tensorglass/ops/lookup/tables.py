@@ -31,7 +31,7 @@ from tensorglass.graph.state import Context
 from tensorglass.graph.tensor import Tensor
 from tensorglass.ops.lookup.storage import DenseTable, StaticTable, Table
 from tensorglass.ops.parsing.lines import read_lines
-from tensorglass.ops.strings.conversions import parse_number
+from tensorglass.ops.strings.conversions import number_parser
 from tensorglass.ops.strings.elements import as_data, as_text
 
 # In place of a column of a text file:
@@ -205,7 +205,7 @@ def _column(
                 yield number + offset
             else:
                 text = line if index == WHOLE_LINE else line.split(delimiter)[index]
-                yield text if dtype is dtypes.string else parse_number(text, dtype)
+                yield text if dtype is dtypes.string else number_parser(dtype)(text)
         except (IndexError, ValueError):
             raise ValueError(
                 f"line {number + 1} of {path} has no {dtype.name} in column {index}: {line[:80]!r}"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from tensorglass.graph.notation import INDICES, OUT_TYPE, Array, Arrays, Types, 
 from tensorglass.graph.registry import op
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.parsing import lines
-from tensorglass.ops.strings.conversions import parse_number
+from tensorglass.ops.strings.conversions import number_parser
 from tensorglass.ops.strings.elements import as_data
 
 FIELD_TYPES = INDICES | Types(dtypes.float32, dtypes.float64, dtypes.string)
@@ -63,7 +65,8 @@ def split_fields(record: bytes, delimiter: bytes, quotes: bool) -> list[bytes]:
     raise ValueError(f"field {len(fields)} of {record[:80]!r} has a stray quote or line end")
 
 
-class Layout(NamedTuple):
+@dataclasses.dataclass
+class Layout:
     """How records are written, and what is wanted of them. Each default also gives its column's type."""
 
     delimiter: bytes
@@ -80,12 +83,20 @@ class Layout(NamedTuple):
         if len(fields) != len(self.defaults):
             found = f"{record[:80]!r} has {len(fields)} fields" if record.strip() else "it is blank"
             raise ValueError(f"{found}, but {len(self.defaults)} split by {self.delimiter!r} are expected")
-        return list(map(self._value, itertools.count(), fields, self.defaults))
+        return [
+            parse(field) if field and field != self.missing else self._default(column)
+            for column, parse, field in zip(itertools.count(), self._parsers, fields)
+        ]
 
-    def _value(self, column: int, field: bytes, default: np.ndarray) -> Any:
-        if field and field != self.missing:
-            return field if default.dtype.hasobject else parse_number(field, dtypes.as_dtype(default.dtype))
-        if default.size != 1:
+    @functools.cached_property
+    def _parsers(self) -> list[Callable[[bytes], Any]]:
+        return [
+            bytes if one.dtype.hasobject else number_parser(dtypes.as_dtype(one.dtype))
+            for one in self.defaults
+        ]
+
+    def _default(self, column: int) -> Any:
+        if (default := self.defaults[column]).size != 1:
             raise ValueError(f"field {column} is missing, and it has no default")
         return default.item()
 

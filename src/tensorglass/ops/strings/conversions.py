@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import functools
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from tensorglass.graph import dtypes
@@ -54,19 +56,30 @@ def _printed(form: bytes, number: float) -> bytes:
 
 as_string = AsString.function
 
-_INTEGER = re.compile(rb"\s*-?\d+\s*")
+_INTEGER = re.compile(rb"\s*-?\d{1,999}\s*")
 
 
-def parse_number(text: bytes, dtype: DType) -> Any:
-    """The int or float that a string spells. It is stricter than Python: no underscores, and no overflow."""
-    with contextlib.suppress(ValueError):
-        if dtype.is_integer:
-            limit = 2 ** (8 * dtype.size - 1)
-            if _INTEGER.fullmatch(text) and -limit <= int(text) < limit:
-                return int(text)
-        elif b"_" not in text:
-            return float.fromhex(text.decode()) if b"x" in text.lower() else float(text)
-    raise ValueError(f"{text!r} is not a valid {dtype.name}")
+@functools.cache
+def number_parser(dtype: DType) -> Callable[[bytes], Any]:
+    """Gives the number that a string spells. It is stricter than Python: no underscores, and no overflow."""
+    limit, underscore = 2 ** (8 * dtype.size - 1), ord("_")
+
+    def integer(text: bytes) -> int:
+        if _INTEGER.fullmatch(text) and -limit <= (number := int(text)) < limit:
+            return number
+        raise ValueError(f"{text!r} is not a valid {dtype.name}")
+
+    def real(text: bytes) -> float:
+        try:
+            if underscore not in text:
+                return float(text)
+        except ValueError:
+            with contextlib.suppress(ValueError):
+                if b"x" in text.lower():
+                    return float.fromhex(text.decode())
+        raise ValueError(f"{text!r} is not a valid {dtype.name}")
+
+    return integer if dtype.is_integer else real
 
 
 def string_to_number(
@@ -82,7 +95,7 @@ def string_to_number(
 @op(out_type=INDICES | Types(dtypes.float32, dtypes.float64), shape=same_shape)
 def StringToNumber(string_tensor: Array[string], *, out_type: DType = dtypes.float32) -> Array[out_type]:
     """The number that each string spells."""
-    return each(lambda text: parse_number(text, out_type), string_tensor, out_type.numpy)
+    return each(number_parser(out_type), string_tensor, out_type.numpy)
 
 
 @op(shape=same_shape)

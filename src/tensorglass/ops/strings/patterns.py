@@ -114,11 +114,10 @@ def StaticRegexReplace(
 
         def replacement(match: re.Match[str]) -> str:
             nonlocal last_end
-            is_repeat, last_end = (
-                match.end() == last_end,
-                match.end(),
-            )  # RE2 takes no empty match after a match
-            return "" if is_repeat else match.expand(template)
+            if match.end() == last_end:  # RE2 takes no empty match after a match
+                return ""
+            last_end = match.end()
+            return match.expand(template) if "\\" in template else template
 
         return as_data(compiled.sub(replacement, as_text(data), count=0 if replace_global else 1))
 
