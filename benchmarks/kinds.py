@@ -57,6 +57,10 @@ def cases(tf):
         "softmax": lambda: gradients(nn.softmax(x(10000, 10))),
         "resize, nearest": lambda: gradients(image.resize_nearest_neighbor(x(8, 32, 32, 32), [64, 64])),
         "resize, bilinear": lambda: gradients(image.resize_bilinear(x(4, 32, 32, 21), [128, 128])),
+        "resize, a photograph": lambda: image.resize_bilinear(x(1, 480, 640, 3), [299, 299]),
+        "crops of regions": lambda: gradients(
+            image.crop_and_resize(x(1, 38, 50, 128), random.rand(64, 4).astype("f"), [0] * 64, [14, 14])
+        ),
         "resize, bicubic": lambda: image.resize_bicubic(x(1, 200, 200, 3), [400, 400]),
         "LSTM, one sequence": lambda: recurrent(nn.rnn_cell.LSTMCell(512), 1, 50, 128),
         "GRU": lambda: gradients(recurrent(nn.rnn_cell.GRUCell(128), 32, 40, 64)),

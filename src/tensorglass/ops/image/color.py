@@ -210,12 +210,10 @@ def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Tensor:
 def AdjustContrastv2(images: Array[T], contrast_factor: Scalar[float32]) -> Array[T]:
     """(images - mean) * contrast_factor + mean, with a mean for each image and channel."""
     dims.at_least(images.shape, 3)
-    *batch, height, width, channels = images.shape
-    # NumPy is ten times as quick along whole rows as along a few channels.
-    means = np.tile(widened(images).sum(-3).sum(-2, keepdims=True) / (height * width), width)
-    return ((images.reshape(*batch, height, width * channels) - means) * contrast_factor + means).reshape(
-        images.shape
-    )
+    height, width, _ = images.shape[-3:]
+    mean = widened(images).sum(-3, keepdims=True).sum(-2, keepdims=True) / (height * width)
+    mean = mean.repeat(width, -2)  # NumPy is ten times as quick along whole rows as along a few channels.
+    return (images - mean) * contrast_factor + mean
 
 
 @op(T=REALS, shape=_images_shape)

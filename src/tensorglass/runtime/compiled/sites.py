@@ -149,9 +149,12 @@ class Site:
 @np.errstate(all="ignore")
 def _answered(candidates: list[Variant], values: Values) -> Variant | None:
     done: dict[Recipe, Any] = {}
+    given: dict[Recipe, bytes | None] = {}
     for variant in candidates:
         for question, expected in variant.answers:
-            if questions.answer(question, values, done) != expected:
+            if question not in given:
+                given[question] = questions.answer(question, values, done)
+            if given[question] != expected:
                 break
         else:
             return variant

@@ -79,6 +79,18 @@ def bias_gradient(program: Program, out_backprop: View, *, data_format: str) -> 
     return program.reduce(np.add, out_backprop, others)
 
 
+@replaces("AdjustContrastv2")
+def adjust_contrast(program: Program, images: View, contrast_factor: View) -> View | None:
+    if images.ndim < 3 or not images.size:
+        return None
+    *batch, height, width, channels = images.shape
+    columns = program.reduce(np.add, images, [images.ndim - 3], keepdims=True)
+    totals = program.reduce(np.add, columns, [images.ndim - 2], keepdims=True)
+    means = program.map(np.divide, totals, program.constant(height * width, images.dtype))
+    row = program.contiguous(means.broadcast_to((*batch, 1, width, channels)))
+    return program.map(lambda x, mean, factor: (x - mean) * factor + mean, images, row, contrast_factor)
+
+
 @replaces("AddN")
 def add_all(program: Program, inputs: list[View]) -> View | None:
     if any(value.shape != inputs[0].shape for value in inputs):
