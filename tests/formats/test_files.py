@@ -49,7 +49,7 @@ def test_a_mistake_in_text_is_located(tmp_path):
         (b"version https://git-lfs.github.com/spec/v1\r\n", Kind.LFS_POINTER),
         (b"\n\n<!DOCTYPE html>", Kind.WEB_PAGE),
         ("node {}".encode("utf-16"), Kind.UTF_16),
-        (gzip.compress(b"x"), Kind.GZIP),
+        (gzip.compress(b"x", mtime=0), Kind.GZIP),
         (pickle.dumps([1]), Kind.PICKLE),
         (records.frame(b"x"), Kind.RECORDS),
         (b"hello", Kind.UNKNOWN),
