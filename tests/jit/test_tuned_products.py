@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from jit.tuned_checking import assert_close, check, declines, normal, on_each_target, run_fenced
 
-from tensorglass.jit import transposing
+from tensorglass.jit import host, transposing
 from tensorglass.jit.executable import Compiled
-from tensorglass.jit.tuned import product
+from tensorglass.jit.tuned import microkernel, product
 from tensorglass.jit.tuned.matmul import matmul
 from tensorglass.ops.math.matmul import BatchMatMul, BatchMatMulV2, MatMul
 
@@ -71,6 +71,8 @@ def test_a_batch_of_large_matrices_is_packed_by_the_product_itself(isa, dtype):
 @pytest.mark.parametrize(("rows", "depth", "columns"), [(203, 24, 150), (43, 456, 70), (37, 1064, 140)])
 def test_a_depth_of_whole_passes_is_unrolled(isa, dtype, rows, depth, columns, monkeypatch):
     variants, write = [], product.product
+    small_tile = microkernel.Tile(6, 2 * host.runnable()[isa].lanes(dtype))
+    monkeypatch.setattr(microkernel, "choose_tile", lambda *_: small_tile)
     monkeypatch.setattr(product, "product", lambda *static: variants.append(static[1]) or write(*static))
     check(MatMul, normal(dtype, rows, depth), normal(dtype, depth, columns), isa=isa, constants=[1])
     assert [variant.tile.is_unrolled for variant in variants] == [True]

@@ -28,6 +28,7 @@ _SHAPES = {
 }
 MOST_ROWS = 8
 UNROLLED_STEPS = 8
+_MOST_UNROLLED_SUMS = 12  # With more, the counters matter little, and unrolling makes LLVM spill sums.
 _TILES_THAT_FETCH = 4  # How many unrolled tiles share the fetching of the next panel.
 STEPS_AHEAD = 8  # How early to ask for the left matrix, where each step reads a new cache line of it.
 _LATENCY = 4
@@ -84,10 +85,12 @@ def dot_tile(host: Host, rows: int, columns: int) -> Tile:
     return Tile(even_part(rows, min(MOST_ROWS, (host.registers - 1) // width - 1)), width, dots=True)
 
 
-def unrolled_if_possible(tile: Tile, rows: int, run_lengths: ArrayLike) -> Tile:
+def unrolled_if_possible(host: Host, dtype: np.dtype, tile: Tile, rows: int, run_lengths: ArrayLike) -> Tile:
     """The tile for a product whose left rows are dense, and whose panels are packed."""
+    has_few_sums = tile.rows * tile.columns <= _MOST_UNROLLED_SUMS * host.lanes(dtype)
     has_whole_passes = not np.any(np.remainder(run_lengths, UNROLLED_STEPS))
-    return tile._replace(is_unrolled=has_whole_passes and rows >= _TILES_THAT_FETCH * tile.rows)
+    has_many_tiles = rows >= _TILES_THAT_FETCH * tile.rows
+    return tile._replace(is_unrolled=has_few_sums and has_whole_passes and has_many_tiles)
 
 
 def masked_range(k: Builder, size: Value, lanes: int) -> Iterator[tuple[Value, Value | None]]:

@@ -125,7 +125,7 @@ def _variant(program: Program, right: Panels, sizes: Sizes[int], runs: np.ndarra
         tile.dots or right.needs_masks
     )
     if is_dense and work >= _SMALL_WORK:
-        tile = microkernel.unrolled_if_possible(tile, sizes.rows, runs[:, 2])
+        tile = microkernel.unrolled_if_possible(program.host, right.view.dtype, tile, sizes.rows, runs[:, 2])
     # Masks do no harm where none are needed, so with them all small products can share their code.
     is_general = program.host.masks_are_free and work < _SMALL_WORK
     is_ragged = is_general or tile.dots or right.columns % tile.columns != 0

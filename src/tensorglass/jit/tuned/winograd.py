@@ -151,6 +151,7 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
     panels = parts(filters, tile.columns)
     items = parts(parts(squares, group) * panels, program.threads) * program.threads  # The same for each.
     turns = Turns(squares, parts(squares, parts(items, panels) * tile.rows) * tile.rows, 1, panels)
+    tile = microkernel.unrolled_if_possible(program.host, x.dtype, tile, turns.group, channels)
     weights = program.shared(
         (scheme, tile.columns), [filter], lambda: _weights(program, filter, scheme, tile)
     )
@@ -164,7 +165,7 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
         pipeline = [
             _input_stage(program, x, axes, scheme, turns, inputs),
             Stage(
-                winograd_products(x.dtype, microkernel.unrolled_if_possible(tile, turns.group, channels)),
+                winograd_products(x.dtype, tile),
                 (*turns, *inputs, *outputs, weights, scheme.points, channels),
             ),
             Stage(finishing, (*turns, *outputs, out, *grid, tile.columns, *epilogue.arguments)),
