@@ -24,24 +24,22 @@ _NO_FLOOR = float("-inf")
 _BLOCK = 128
 
 # From the numbers of some boxes, and of some that score less, to a matrix of how much each pair overlaps.
-Overlaps = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Overlaps = Callable[[np.ndarray, Any], np.ndarray]
 
 
 def _overlaps_of(boxes: np.ndarray, scores: np.ndarray, threshold: Any) -> Overlaps:
-    """Intersection over union."""
+    """Intersection over union. The boxes that score less may be a slice, which spares copying them."""
     dims.merge(boxes.shape, (*dims.with_rank(scores.shape, 1), 4))
     require(0 <= threshold <= 1, "iou_threshold must be in [0, 1]")
+    corners = np.ascontiguousarray(widened(boxes).T)
+    low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
+    areas = (high - low).prod(0)
 
-    def bounds(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        corners = np.ascontiguousarray(widened(boxes.take(numbers, 0)).T)
-        low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
-        return low, high, (high - low).prod(0)
-
-    def overlaps(better: np.ndarray, worse: np.ndarray) -> np.ndarray:
-        (lows, highs, areas), (low, high, area) = bounds(better), bounds(worse)
-        sides = np.minimum(highs[..., None], high[:, None]) - np.maximum(lows[..., None], low[:, None])
+    def overlaps(better: np.ndarray, worse: np.ndarray | slice) -> np.ndarray:
+        far = np.minimum(high[:, better, None], high[:, None, worse], order="C")
+        sides = far - np.maximum(low[:, better, None], low[:, None, worse], order="C")
         shared = np.multiply(*np.maximum(sides, 0, out=sides))
-        return np.fmax(shared / (areas[:, None] + area - shared), 0)  # Boxes with no area give NaN.
+        return np.fmax(shared / (areas[better, None] + areas[worse] - shared), 0)  # No area gives NaN.
 
     return overlaps
 
@@ -68,13 +66,13 @@ def _select_softly(
     overlaps: Overlaps, scores: np.ndarray, count: Any, limit: Any, floor: Any, sigma: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """The chosen boxes and their scores, where those that overlap them fade (Soft-NMS, Bodla, 2017)."""
-    alive, everything = np.where(scores > floor, widened(scores), -np.inf), np.arange(len(scores))
+    alive = np.where(scores > floor, widened(scores), -np.inf)
     chosen: list[int] = []
     final: list[Any] = []
     while len(chosen) < count and alive.size and alive[best := int(alive.argmax())] > floor:
         chosen.append(best)
         final.append(alive[best])
-        (overlap,) = overlaps(np.array([best]), everything)
+        (overlap,) = overlaps(np.array([best]), slice(None))
         alive *= np.exp(-0.5 * overlap**2 / sigma)
         alive[overlap >= limit] = alive[best] = -np.inf
     return np.array(chosen, np.int32), np.array(final, scores.dtype)
