@@ -4,7 +4,10 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, ParamSpec, TypeVar
 
+import numpy as np
+
 from tensorglass.graph.errors import OpError, require
+from tensorglass.jit.program import Program
 from tensorglass.jit.views import Shape, View
 from tensorglass.ops.nn.windows import Window
 
@@ -75,3 +78,8 @@ def declining(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _
             return None
 
     return checked
+
+
+def as_floats(program: Program, images: View) -> View:
+    """In float32, which is what interpolating gives whatever the pixels' type."""
+    return images if images.dtype == np.float32 else program.map(lambda x: x.astype(np.float32), images)

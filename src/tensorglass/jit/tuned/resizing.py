@@ -8,7 +8,7 @@ import numpy as np
 from tensorglass.graph.errors import require
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned.images import declining
+from tensorglass.jit.tuned.images import as_floats, declining
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.values import INT64
@@ -94,10 +94,6 @@ def _resized(
     return images
 
 
-def _as_floats(program: Program, images: View) -> View:
-    return images if images.dtype == np.float32 else program.map(lambda x: x.astype(np.float32), images)
-
-
 @replaces("ResizeNearestNeighbor")
 def nearest(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
@@ -111,7 +107,7 @@ def bilinear(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Interpolates between the two pixels around each new one."""
-    images, options = _as_floats(program, images), (align_corners, half_pixel_centers)
+    images, options = as_floats(program, images), (align_corners, half_pixel_centers)
     return _resized(program, linear_taps, images, size, *options, steps=[_copy, _move_towards])
 
 
@@ -121,14 +117,14 @@ def bicubic(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Interpolates between the four pixels around each new one."""
-    return _resized(program, cubic_taps, _as_floats(program, images), size, align_corners, half_pixel_centers)
+    return _resized(program, cubic_taps, as_floats(program, images), size, align_corners, half_pixel_centers)
 
 
 @replaces("ResizeArea")
 @declining
 def area(program: Program, images: View, size: np.ndarray, *, align_corners: bool) -> View | None:
     """Averages the pixels that each new one covers."""
-    return _resized(program, area_taps, _as_floats(program, images), size, align_corners, False)
+    return _resized(program, area_taps, as_floats(program, images), size, align_corners, False)
 
 
 def _by_source(taps: Taps, size: int) -> Taps:

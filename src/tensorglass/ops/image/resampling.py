@@ -89,10 +89,15 @@ def area_taps(before: int, after: int, align_corners: bool, half_pixel: bool) ->
     return places.clip(0, before - 1), (overlaps / scale).astype(np.float32)
 
 
-def _target(images: np.ndarray, size: np.ndarray) -> list[int]:
-    require(min(dims.with_rank(images.shape, 4)[1:3]) > 0, "the images must not be empty")
+def check_size(size: np.ndarray) -> None:
+    """Refuse a `size` input that no image can have."""
     if size.shape != (2,) or size.min() <= 0:
         raise ValueError(f"size must be a positive height and width, not {size}")
+
+
+def _target(images: np.ndarray, size: np.ndarray) -> list[int]:
+    require(min(dims.with_rank(images.shape, 4)[1:3]) > 0, "the images must not be empty")
+    check_size(size)
     return size.tolist()
 
 

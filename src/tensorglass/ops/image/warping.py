@@ -12,7 +12,7 @@ from tensorglass.graph.notation import FLOATS, REALS, Array, T, float32, int32
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.registry import op
 from tensorglass.graph.tensor import Tensor
-from tensorglass.ops.image.resampling import apply_matrices, cubic, original_shape, resized_shape
+from tensorglass.ops.image.resampling import apply_matrices, check_size, cubic, original_shape, resized_shape
 from tensorglass.ops.math import casts
 
 
@@ -72,8 +72,7 @@ def ScaleAndTranslate(
     antialias: bool = True,
 ) -> Array[float32]:
     """The images, scaled and then shifted on a black canvas of the given size."""
-    if size.shape != (2,) or size.min() <= 0:
-        raise ValueError(f"size must be a positive height and width, not {size}")
+    check_size(size)
     rows, columns = _matrices(
         dims.with_rank(images.shape, 4)[1:3], size, scale, translation, kernel_type, antialias
     )
