@@ -14,10 +14,10 @@ import tempfile
 from pathlib import Path
 
 
-def side_by_side(job, *runs, **environment):
+def side_by_side(job, *runs):
     """Gives what the runs yield in each round. A run is a Python, and the job's other arguments by name."""
     with contextlib.ExitStack() as stack:
-        children = [stack.enter_context(_child(job, *run, environment)) for run in runs]
+        children = [stack.enter_context(_child(job, *run)) for run in runs]
         for child in children:
             _reply(*child)
         while True:
@@ -28,16 +28,14 @@ def side_by_side(job, *runs, **environment):
 
 
 @contextlib.contextmanager
-def _child(job, python, arguments, environment):
+def _child(job, python, arguments):
     """A process with one thread and an empty kernel cache, and the file that holds what it prints."""
     module = "tensorglass" if python == sys.executable else "tensorflow"
     command = [python, __file__, module, Path(inspect.getfile(job)).stem, job.__name__, json.dumps(arguments)]
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as log:
         settings = {"OPENBLAS_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "XDG_CACHE_HOME": cache}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
-        with subprocess.Popen(
-            command, env={**os.environ, **settings, **environment}, text=True, **pipes
-        ) as process:
+        with subprocess.Popen(command, env={**os.environ, **settings}, text=True, **pipes) as process:
             yield process, log
 
 
