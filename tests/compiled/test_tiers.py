@@ -42,36 +42,37 @@ def test_an_unknown_mode_is_refused(jit):
         tf.Session().run(tf.constant(1))
 
 
-def test_shapes_that_never_repeat_are_not_compiled(jit):
+def test_shapes_that_never_repeat_share_a_tape(jit):
     jit("auto")
     x = tf.placeholder(tf.float32, [None])
     y, session = tf.reduce_sum(x * x), tf.Session()
     for size in range(1, 100):
         assert session.run(y, {x: np.ones(size)}) == size
-    assert variants(session, y, [x]) == 0
+    assert (variants(session, y, [x]), kinds(session, y, [x])) == (0, ["fused"])
 
 
-def test_among_changing_shapes_one_that_keeps_coming_is_compiled(jit):
+def test_among_changing_shapes_one_that_keeps_coming_gets_its_own_tape(jit):
     jit("auto")
     x = tf.placeholder(tf.float32, [None])
     y, session = tf.reduce_sum(x * x), tf.Session()
-    for size in [*range(1, 10), *[7] * 110]:
+    for size in [*range(1, 10), *[7] * 5000]:
         assert session.run(y, {x: np.ones(size)}) == size
     assert (variants(session, y, [x]), kinds(session, y, [x])) == (1, ["fused"])
 
 
 def test_the_number_of_variants_is_bounded(monkeypatch):
     monkeypatch.setattr(sites, "MAX_VARIANTS", 5)
-    x = tf.placeholder(tf.float32, [None])
-    y, session = tf.reduce_sum(x * x), tf.Session()
-    for size in [*range(20), *range(20)]:
-        assert session.run(y, {x: np.ones(size)}) == size
-    assert variants(session, y, [x]) == 5
+    size = tf.placeholder(tf.int32, [])
+    y, session = tf.reduce_sum(tf.ones([size])), tf.Session()
+    for count in [*range(20), *range(20)]:
+        assert session.run(y, {size: count}) == count
+    assert variants(session, y, [size]) == 5
 
 
 @pytest.mark.parametrize("waits_for_an_average", [False, True])
-def test_updates_stay_compiled_while_the_batch_size_changes(jit, waits_for_an_average):
+def test_updates_stay_compiled_while_no_tape_fits_the_batch(jit, monkeypatch, waits_for_an_average):
     jit("auto")
+    monkeypatch.setattr(sites.Site, "changes_if_worthwhile", lambda *_: None)
     x, weights = tf.placeholder(tf.float32, [None, 4]), tf.Variable(np.zeros(4, np.float32))
     loss = tf.reduce_sum(tf.tanh(x * weights))
     average = tf.assign_add(tf.Variable(0.0, trainable=False), tf.reduce_mean(x))

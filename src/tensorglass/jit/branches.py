@@ -10,6 +10,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from tensorglass.jit.elastic import typical
 from tensorglass.jit.steps import Call, Callback, Fork
 from tensorglass.jit.views import Storage
 
@@ -38,7 +39,7 @@ def forked(
             window, size = [], 0
             continue
         window.append(step)
-        size += sum(view.storage.nbytes for view in step.writes if not view.storage.is_bound)
+        size += sum(typical(view.storage.nbytes) for view in step.writes if not view.storage.is_bound)
         if len(window) == _MOST_CALLS or size > _MOST_BYTES:
             yield from _arranged(window)
             window, size = [], 0

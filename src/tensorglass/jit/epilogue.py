@@ -109,9 +109,9 @@ def attach(body: Body, producer: Producer) -> tuple[View, Epilogue]:
             operands.append(None)
             continue
         row_stride, column_stride = (
-            stride if size > 1 else 0 for size, stride in zip(view.shape, view.strides)
+            stride if size != 1 else 0 for size, stride in zip(view.shape, view.strides)
         )
         operands.append(Operand(view.dtype, row_stride != 0, column_stride != 0))
-        arguments += (view, row_stride) if row_stride else (view,)
+        arguments += (view, row_stride) if row_stride != 0 else (view,)
     target = whole(write.walk.storage, result.shape)._replace(offset=write.walk.offset)
     return target, Epilogue(Code(Formula.of(body.terms, [write.position]), tuple(operands)), tuple(arguments))

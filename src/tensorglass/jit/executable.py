@@ -12,6 +12,8 @@ import numpy as np
 
 from tensorglass.graph.pages import address_of, aligned_empty, lasting_empty
 from tensorglass.jit import branches, memory, pool, tape
+from tensorglass.jit.elastic import name_for, resolved
+from tensorglass.jit.ledger import Solution
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Call, Callback, Fork
 from tensorglass.jit.tape import Tape
@@ -41,21 +43,26 @@ class Executable:
         self.steps = [step for x in order for step in (x.calls if isinstance(x, Fork) else [x])]
         self.offsets, self.arena_size = memory.plan(order, kept)
         self.slots: dict[Storage, int] = {}
-        self.places = {storage: (tape.ARENA_SLOT, offset) for storage, offset in self.offsets.items()}
+        places = {storage: (tape.ARENA_SLOT, offset) for storage, offset in self.offsets.items()}
         calls = [step for step in self.steps if isinstance(step, Call)]
         for storage in dict.fromkeys(view.storage for call in calls for view in call.reads):
             if storage.constant is not None:
                 storage.constant = aligned(storage.constant)
-                self.places[storage] = tape.ZERO_SLOT, address_of(storage.constant)
+                places[storage] = tape.ZERO_SLOT, address_of(storage.constant)
             elif storage.is_bound:
                 self.slots[storage] = tape.FIRST_BOUND_SLOT + len(self.slots)
-                self.places[storage] = self.slots[storage], 0
+                places[storage] = self.slots[storage], 0
+        self.places = tape.Places(places, tape.FIRST_BOUND_SLOT + len(self.slots))
         self.pools: list[tuple[int, int]] = []  # The slot and the size of each thread pool that is used.
         if any(map(is_shared, calls)):
             self.pools.append((tape.CALL_POOL_SLOT, self.threads))
         if len(order) < len(self.steps):
             self.pools.append((tape.FORK_POOL_SLOT, branch_threads))
         self.stages = list(self._stages(order, _WORK_PER_TAPE))
+        self.tables = program.tables
+        if program.ledger:
+            self.shifted_slots = np.array([slot for slot, _ in self.places.shifted], np.intp)
+            self.shifts = name_for(program.ledger, (self.arena_size, *(x for _, x in self.places.shifted)))
 
     def _stages(
         self, order: Sequence[Call | Callback | Fork], work_per_tape: int
@@ -96,40 +103,53 @@ class Frame:
         self.executable = executable
         self.arena: np.ndarray | None = None
         self.bound: dict[Storage, np.ndarray] = {}
-        self._slots = (ctypes.c_int64 * (tape.FIRST_BOUND_SLOT + len(executable.slots)))()
+        self.solution: Solution = {}
+        self.arena_size = executable.arena_size
+        self._slots = (ctypes.c_int64 * (executable.places.first_shifted + len(executable.places.shifted)))()
         self._slots[tape.SLOTS_SLOT] = ctypes.addressof(self._slots)
+        self._words = np.ctypeslib.as_array(self._slots)
+
+    def resize(self, solution: Solution) -> None:
+        """Takes the sizes of the next run, if the program is elastic. That comes before all else."""
+        if solution is not self.solution:
+            self.solution, (self.arena_size, *shifts) = solution, solution[self.executable.shifts]
+            self._shifts = np.array(shifts, np.int64)
+            for name, storage in self.executable.tables.items():
+                self._point(storage, solution[name])
 
     def use_arena(self, arena: np.ndarray) -> None:
         """Supplies the bytes for temporaries. Between runs they hold nothing of value."""
-        if arena.nbytes < self.executable.arena_size:
+        if arena.nbytes < self.arena_size:
             raise ValueError("The arena is too small.")
         self.arena, self._slots[tape.ARENA_SLOT] = arena, address_of(arena)
 
     def bind(self, storage: Storage, array: np.ndarray) -> None:
         """Supplies a bound storage. Machine code will trust its size, so that is checked here."""
-        if array.size != storage.size or array.dtype != storage.dtype or not array.flags.c_contiguous:
-            raise ValueError(
-                f"Expected {storage.size} contiguous {storage.dtype}, not {array.dtype}{array.shape}."
-            )
+        size = resolved(storage.size, self.solution) if self.solution else storage.size
+        if array.size != size or array.dtype != storage.dtype or not array.flags.c_contiguous:
+            raise ValueError(f"Expected {size} contiguous {storage.dtype}, not {array.dtype}{array.shape}.")
+        self._point(storage, array)
+
+    def _point(self, storage: Storage, array: np.ndarray) -> None:
         self.bound[storage] = array
         if slot := self.executable.slots.get(storage):
             self._slots[slot] = address_of(array)
 
     def array(self, view: View) -> np.ndarray:
         """A view's memory in this frame. It is not a copy."""
-        storage = view.storage
+        view, storage = resolved(view, self.solution) if self.solution else view, view.storage
         if storage.constant is not None:
             return view.over(storage.constant)
         if storage.is_bound:
             return view.over(self.bound[storage])
         assert self.arena is not None
-        return view.over(self.arena, self.executable.offsets[storage])
+        return view.over(self.arena, resolved(self.executable.offsets[storage], self.solution))
 
     def run(self, between_stages: Callable[[], None] | None = None) -> None:
         """Runs the program. Every bound storage must have been supplied."""
         executable = self.executable
-        if executable.pools:
-            self._find_pools()
+        if executable.pools or self.solution:
+            self._fill_slots()
         if len(executable.stages) == 1:
             self._run_stage(executable.stages[0])
             return
@@ -140,7 +160,7 @@ class Frame:
 
     def run_stepwise(self) -> Iterator[tuple[Call | Callback, float, float]]:
         """Runs the program a step at a time. Gives each step once it has run, and when it began and ended."""
-        self._find_pools()
+        self._fill_slots()
         for step, stage in zip(self.executable.steps, self.executable.single_steps):
             began = time.perf_counter()
             self._run_stage(stage)
@@ -150,10 +170,14 @@ class Frame:
         """The seconds that each step takes."""
         return [ended - began for _, began, ended in self.run_stepwise()]
 
-    def _find_pools(self) -> None:
-        """At every run, because a forked child starts pools of its own."""
-        for slot, threads in self.executable.pools:
+    def _fill_slots(self) -> None:
+        """Those that follow from others, and the pools, because a forked child starts its own."""
+        executable = self.executable
+        for slot, threads in executable.pools:
             self._slots[slot] = pool.address(threads)
+        if self.solution:
+            shifted = self._words[executable.places.first_shifted :]
+            np.add(self._words[executable.shifted_slots], self._shifts, shifted)
 
     def _run_stage(self, stage: Tape | Callback) -> None:
         if isinstance(stage, Callback):

@@ -9,9 +9,11 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import operator
 from dataclasses import dataclass
 
 from tensorglass.expr import lowering
+from tensorglass.jit.elastic import factors_first, is_same, typical
 from tensorglass.jit.steps import Reduction, Sweep
 from tensorglass.jit.views import Storage, View
 
@@ -31,11 +33,11 @@ _LONGEST_SINGLE_ROW = 4096
 
 def is_along_rows(reduction: Reduction) -> bool:
     """Whether a reduction folds each row to a scalar, rather than accumulating rows column by column."""
-    return reduction.kept == 1 and (reduction.blocks > 1 or reduction.length <= _LONGEST_SINGLE_ROW)
+    return reduction.kept == 1 and (reduction.blocks != 1 or typical(reduction.length) <= _LONGEST_SINGLE_ROW)
 
 
 def _cuts(walk: View) -> set[int]:
-    return set(itertools.accumulate(walk.shape[:0:-1], int.__mul__))
+    return set(itertools.accumulate(walk.shape[:0:-1], operator.mul))
 
 
 def _is_flat_or_periodic(walk: View) -> bool:
@@ -78,8 +80,8 @@ class Group:
         if reduction and reduces_rows:
             row = reduction.length
         elif reduction:
-            row = reduction.kept if reduction.kept > 1 else None
-            block = reduction.length if reduction.blocks > 1 else 0
+            row = reduction.kept if reduction.kept != 1 else None
+            block = reduction.length if reduction.blocks != 1 else 0
         reads: dict[Storage, frozenset[View]] = {}
         writes: dict[Storage, frozenset[View | None]] = {}
         for walk in sweep.reads:
@@ -107,7 +109,7 @@ class Group:
     @property
     def columns(self) -> int:
         """The length of a row."""
-        return min(self.cuts, default=self.size)
+        return min(self.cuts, key=factors_first, default=self.size)
 
     @property
     def can_join_rows(self) -> bool:
@@ -115,13 +117,13 @@ class Group:
 
     def _time(self) -> float:
         """The cost for each element, counting the lanes that short rows leave empty."""
-        columns = self.size if self.can_join_rows else self.columns
+        columns = typical(self.size if self.can_join_rows else self.columns)
         return (self.cost + 1) * (-(-columns // _LANES) * _LANES) / columns
 
     def _repeated_along(self, columns: int) -> Group | None:
         """This group as work that is done once for each row of a larger one."""
         # It will run on scalars, which is worth it only if it is little beside the row's own work.
-        if self.row or self.block is not None or self.cost > 24 + columns // 8:
+        if self.row or self.block is not None or self.cost > 24 + typical(columns) // 8:
             return None
 
         def stretch(walk: View) -> View:
@@ -169,8 +171,10 @@ class Group:
 
     def has_loop_nest(self) -> bool:
         """Whether one nest of loops, of bearable size, can follow all the walks."""
-        cuts = sorted(self.cuts)
-        if len(cuts) > _MAX_CUTS or any(larger % smaller for smaller, larger in itertools.pairwise(cuts)):
+        cuts = sorted(self.cuts, key=factors_first)
+        if len(cuts) > _MAX_CUTS or any(
+            outer % inner != 0 for inner, outer in itertools.pairwise([*cuts, self.size])
+        ):
             return False
         arrays = sum(len(self.reads[storage]) for storage in self.reads.keys() - self.writes.keys())
         return self.row in (None, self.columns) and self.terms <= _MAX_TERMS and arrays <= _MAX_ARRAYS
@@ -192,9 +196,11 @@ class Group:
 
     def fused_with(self, other: Group) -> Group | None:
         """One group that does the work of both, or None if that would be wrong or slower."""
-        large, small = (self, other) if self.size >= other.size else (other, self)
-        if small.size != large.size:
-            is_per_row = large.row is not None and large.reduces_rows and small.size * large.row == large.size
+        large, small = (self, other) if typical(self.size) >= typical(other.size) else (other, self)
+        if not is_same(small.size, large.size):
+            is_per_row = (
+                large.row is not None and large.reduces_rows and is_same(small.size * large.row, large.size)
+            )
             stretched = small._repeated_along(large.columns) if is_per_row else None
             if stretched is None:
                 return None

@@ -13,6 +13,7 @@ import numpy as np
 
 from tensorglass.expr.formula import Term
 from tensorglass.jit import nest, transposing
+from tensorglass.jit.elastic import factors_first, most, typical
 from tensorglass.jit.groups import Group, is_along_rows
 from tensorglass.jit.steps import Reduction
 from tensorglass.jit.views import Storage, View
@@ -28,7 +29,7 @@ _SMALL_SUM = 16384  # A sum by columns of up to this many elements is one item, 
 _WORTH_SPECIALISING = 1024  # Fewer elements than this are left to the more general kernels, which are shared.
 _WORTH_TWO_STREAMS = 1 << 21  # This many elements outgrow a core's own caches.
 _FEW_TERMS = 16  # With more, computing takes longer than waiting for memory.
-_ROWS_ACCUMULATED = (16, 256)  # The fewest and most rows that are summed one after another.
+_FEWEST_ROWS_SUMMED, _MOST_ROWS_SUMMED = 16, 256  # One after another, in an item.
 
 
 class Write(NamedTuple):
@@ -82,7 +83,8 @@ class Body:
         """
         group = self.group
         is_flat = not group.cuts and group.block is None and not group.reduces_rows
-        if not is_flat or group.size < _WORTH_TWO_STREAMS or group.size % 2 or len(self.terms) > _FEW_TERMS:
+        is_long = typical(group.size) >= _WORTH_TWO_STREAMS and group.size % 2 == 0
+        if not is_flat or not is_long or len(self.terms) > _FEW_TERMS:
             return
         half, terms, loads = group.size // 2, len(self.terms), len(self.loads)
         self.group = dataclasses.replace(group, size=half)
@@ -90,9 +92,9 @@ class Body:
             Term(op, dtype, tuple(i + terms for i in operands), detail + loads if op == "input" else detail)
             for op, dtype, operands, detail in self.terms
         )
-        self.loads = [walk.along(0, i * half, (i + 1) * half) for i in (0, 1) for walk in self.loads]
+        self.loads = [walk.part(0, i * half, half) for i in (0, 1) for walk in self.loads]
         self.writes = [
-            Write(walk.along(0, i * half, (i + 1) * half), position + i * terms, None)
+            Write(walk.part(0, i * half, half), position + i * terms, None)
             for i in (0, 1)
             for walk, position, _ in self.writes
         ]
@@ -107,21 +109,23 @@ def _row_length(group: Group) -> int:
     if not group.can_join_rows:
         return columns
     if not group.cuts:
-        return min(group.size, _FLAT_ROW if group.block is None else _JOINED_ROW)
+        return int(min(most(group.size), _FLAT_ROW if group.block is None else _JOINED_ROW))
+    if most(columns) >= _JOINED_ROW // 2:
+        return columns
     whole_vectors = math.lcm(columns, 16)
     joined = whole_vectors * max(1, _JOINED_ROW // whole_vectors)
-    return joined if columns < _JOINED_ROW // 2 and group.size >= 4 * joined else columns
+    return joined if typical(group.size) >= 4 * joined else columns
 
 
 def _walk_kind(view: View, group: Group) -> str:
-    if view.strides[-1] == 0 and (view.shape[-1] > 1 or group.size == 1):
-        return nest.PER_ROW if any(view.strides) else nest.UNIFORM
+    if view.strides[-1] == 0 and (view.shape[-1] != 1 or group.size == 1):
+        return nest.PER_ROW if any(stride != 0 for stride in view.strides) else nest.UNIFORM
     return nest.DENSE if view.strides[-1] == 1 else nest.STRIDED
 
 
 def _small_stride(view: View) -> int:
     stride = view.strides[-1]
-    return stride if stride in nest.SMALL_STRIDES and view.size >= _WORTH_SPECIALISING else 0
+    return stride if stride in nest.SMALL_STRIDES and typical(view.size) >= _WORTH_SPECIALISING else 0
 
 
 class _Layout:
@@ -132,19 +136,23 @@ class _Layout:
         self.columns = _row_length(group)
         self.rows = -(-group.size // self.columns)
         if self.columns == group.columns and group.cuts:
-            edges = [group.size, *sorted(group.cuts, reverse=True), 1]
+            edges = [group.size, *sorted(group.cuts, key=factors_first, reverse=True), 1]
             self.shape = tuple(outer // inner for outer, inner in itertools.pairwise(edges))
         else:
             self.shape = (self.rows, self.columns)
-        fewest, most = _ROWS_ACCUMULATED
-        self.block = -(-_ITEM_SIZE // self.columns)
-        if group.block is not None:
-            self.block = group.block or min(max(self.block, fewest, self.rows // 16), most)
-        if group.block == 0 and self.rows <= most and group.size <= _SMALL_SUM:
-            self.block = self.rows
+        self.block = group.block or self._rows_in_an_item()
         self.items = -(-self.rows // self.block)
-        is_narrow = self.columns <= program.host.lanes(np.float32) and group.size >= _WORTH_SPECIALISING
-        self.row_lanes = max(4, 1 << (self.columns - 1).bit_length()) if is_narrow else 0
+        is_narrow = most(self.columns) <= program.host.lanes(np.float32)
+        is_specialised = is_narrow and typical(group.size) >= _WORTH_SPECIALISING
+        self.row_lanes = max(4, 1 << (self.columns - 1).bit_length()) if is_specialised else 0
+
+    def _rows_in_an_item(self) -> int:
+        block, rows = -(-_ITEM_SIZE // typical(self.columns)), typical(self.rows)
+        if self.group.block is None:
+            return block
+        block = min(max(block, _FEWEST_ROWS_SUMMED, rows // 16), _MOST_ROWS_SUMMED)
+        is_small = rows <= _MOST_ROWS_SUMMED and typical(self.group.size) <= _SMALL_SUM
+        return self.rows if is_small or rows <= block else block
 
     def restate(self, walk: View) -> View:
         if self.columns == self.group.columns:
@@ -154,7 +162,7 @@ class _Layout:
         if walk.ndim == 1:
             (stride,) = walk.strides
             return View(walk.storage, self.shape, (self.columns * stride, stride), walk.offset)
-        repeats = self.program.contiguous(walk.along(0, 0, self.columns // self.group.columns))
+        repeats = self.program.contiguous(walk.part(0, 0, self.columns // self.group.columns))
         return View(repeats.storage, self.shape, (0, 1), repeats.offset)
 
 
@@ -181,7 +189,8 @@ def _is_transposition(program: Program, body: Body, layout: _Layout) -> bool:
 
 def _along_rows(program: Program, view: View) -> View:
     """A large transposed array, turned round first: that is quicker than gathering its elements."""
-    if view.strides[-1] in (0, 1) or 1 not in view.strides or 0 in view.strides or view.size < _ITEM_SIZE:
+    is_transposed = 1 in view.strides[:-1] and view.strides[-1] != 1 and 0 not in view.strides
+    if not is_transposed or typical(view.size) < _ITEM_SIZE:
         return view
     turned = program.empty(view.shape, view.dtype)
     return turned if transposing.copy(program, turned, view) else view

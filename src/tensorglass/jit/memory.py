@@ -1,9 +1,15 @@
-"""Places a program's temporaries in one arena. Two share memory if they are never needed together."""
+"""Places a program's temporaries in one arena. Two share memory if they are never needed together.
+
+Elastic sizes cannot be compared with others. So the arena has a part for each unit in which some are counted,
+such as the size of the batch, and each part is planned in its own unit.
+"""
 
 import bisect
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from tensorglass.jit.elastic import unit_of
 from tensorglass.jit.steps import Call, Callback, Fork
 from tensorglass.jit.views import Storage
 
@@ -38,8 +44,12 @@ class _Arena:
         self._holes.insert(i, (start, end))
 
 
-def _padded(storage: Storage) -> int:
-    return max(1, -(-storage.nbytes // _CACHE_LINE)) * _CACHE_LINE
+def _measure(storage: Storage) -> tuple[int, int]:
+    """The room that a storage takes, as a multiple of whole cache lines and its unit."""
+    count, unit = unit_of(storage.nbytes)
+    if unit < 0:
+        raise ValueError("An array cannot have a negative size.")
+    return max(1, -(-count // _CACHE_LINE)) * _CACHE_LINE, unit
 
 
 def plan(
@@ -48,13 +58,18 @@ def plan(
     """The offset in bytes of each temporary, and the size of the arena. `outputs` last to the end."""
     uses = [[view.storage for view in (*step.reads, *step.writes)] for step in steps] + [list(outputs)]
     last_use = {storage: i for i, storages in enumerate(uses) for storage in storages}
-    arena, offsets = _Arena(), {}
+    parts: dict[int, _Arena] = defaultdict(_Arena, {1: _Arena()})
+    places: dict[Storage, tuple[int, int, int]] = {}  # A start, a length and their unit.
     dying: dict[int, list[Storage]] = defaultdict(list)
     for i, storages in enumerate(uses):
         for storage in storages:
-            if storage not in offsets and not storage.is_bound and storage.constant is None:
-                offsets[storage] = arena.take(_padded(storage))
+            if storage not in places and not storage.is_bound and storage.constant is None:
+                length, unit = _measure(storage)
+                places[storage] = parts[unit].take(length), length, unit
                 dying[last_use[storage]].append(storage)
         for storage in dying.pop(i, ()):
-            arena.release(offsets[storage], _padded(storage))
-    return offsets, arena.size
+            start, length, unit = places[storage]
+            parts[unit].release(start, length)
+    *starts, size = itertools.accumulate((part.size * unit for unit, part in parts.items()), initial=0)
+    bases = dict(zip(parts, starts))
+    return {storage: bases[unit] + start * unit for storage, (start, _, unit) in places.items()}, size

@@ -1,4 +1,4 @@
-"""A program: the steps that compute some arrays, for shapes that are all known. Building one runs nothing."""
+"""A program: the steps that compute some arrays, for known or elastic shapes. Building one runs nothing."""
 
 from __future__ import annotations
 
@@ -13,13 +13,17 @@ from numpy.typing import DTypeLike
 
 from tensorglass.expr import lowering, tracer
 from tensorglass.expr.formula import DTYPES, Formula
+from tensorglass.graph import dims
 from tensorglass.jit import epilogue, fusion, host, loops, nest, snapshots, tape
+from tensorglass.jit.elastic import Elastic, Table, deferred, typical
 from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import INPUT, OUTPUT, Kernel
+from tensorglass.jit.ledger import Ledger
 from tensorglass.jit.steps import Call, Callback, Producer, Reduction, Step, Sweep
-from tensorglass.jit.views import Storage, View, whole
+from tensorglass.jit.views import Shape, Storage, View, whole
 
 _Result = TypeVar("_Result")
+_array, _arange = deferred(np.array), deferred(lambda count, dtype: np.arange(count, dtype=dtype))
 
 
 @functools.cache
@@ -31,13 +35,18 @@ def _memory_order(views: Sequence[View]) -> list[int] | None:
     """The order of axes in which these arrays lie in memory, if they agree on one that is not the usual."""
     orders = set()
     for view in views:
-        axes = [axis for axis, size in enumerate(view.shape) if size > 1]
-        if len(axes) > 1 and all(view.strides[axis] for axis in axes):
-            order = sorted(axes, key=lambda axis: -abs(view.strides[axis]))
+        axes = [axis for axis, size in enumerate(view.shape) if size != 1]
+        if len(axes) > 1 and all(view.strides[axis] != 0 for axis in axes):
+            order = sorted(axes, key=lambda axis: -abs(typical(view.strides[axis])))
             if order == axes:
                 return None
             orders.add((*(axis for axis in range(view.ndim) if axis not in axes), *order))
     return list(orders.pop()) if len(orders) == 1 else None
+
+
+def broadcast_shape(*shapes: Shape) -> Shape:
+    """What `np.broadcast_shapes` gives, for elastic sizes too."""
+    return functools.reduce(lambda first, second: dims.broadcast(first, second) or (), shapes, ())
 
 
 def _inverse(order: Sequence[int]) -> list[int]:
@@ -47,7 +56,7 @@ def _inverse(order: Sequence[int]) -> list[int]:
 class Program:
     """Collects steps. The views that its methods give may have any strides: see `contiguous`."""
 
-    def __init__(self, threads: int = 1) -> None:
+    def __init__(self, threads: int = 1, ledger: Ledger | None = None) -> None:
         self.host = host.current()
         self.threads = threads
         self.steps: list[Step] = []
@@ -55,6 +64,8 @@ class Program:
         self._shared: dict[Hashable, Any] = {}
         self._snapshots: dict[Storage, Storage] = {}
         self.elided: dict[Storage, Storage] = {}  # The snapshots that `finish` found needless.
+        self.ledger = ledger  # That of its sizes, if any are elastic.
+        self.tables: dict[str, Storage] = {}  # The arrays that the ledger makes, by their names there.
 
     # Arrays.
 
@@ -72,12 +83,27 @@ class Program:
 
     def constant(self, value: Any, dtype: DTypeLike | None = None) -> View:
         """An array that is known now, such as packed weights. It must not be changed afterwards."""
+        value = _array(value, dtype) if type(value) is Elastic else value
+        if type(value) is Table:
+            return self.table(value, ())
         array = np.asarray(value, dtype, order="C")
         key = (array.dtype, array.tobytes()) if array.size <= 16 and array.dtype in DTYPES else None
         storage = self._shared.get(key) or Storage(array.size, array.dtype, array)
         if key:
             self._shared[key] = storage
         return whole(storage, array.shape)
+
+    def table(self, value: Table | np.ndarray, shape: Sequence[int]) -> View:
+        """The array that a `deferred` function gives. If only a kernel reads it, any shape will do."""
+        if isinstance(value, np.ndarray):
+            return self.reshape(self.constant(value), shape)
+        if value.name not in self.tables:
+            self.tables[value.name] = self.bound(shape, value.example.dtype).storage
+        return whole(self.tables[value.name], shape)
+
+    def counting(self, count: int, dtype: DTypeLike) -> View:
+        """The numbers from 0 up to `count`."""
+        return self.table(_arange(count, np.dtype(dtype)), [count])
 
     def shared(self, key: Hashable, inputs: Sequence[View], make: Callable[[], _Result]) -> _Result:
         """`make()`, or what it gave for the same key and inputs if those have not been written since.
@@ -122,8 +148,8 @@ class Program:
             raise TypeError(f"{kernel.name} has more than {tape.MAX_ARGUMENTS} arguments.")
         views = [argument for argument in arguments if isinstance(argument, View)]
         writes = [view for view, role in zip(arguments, roles) if role == OUTPUT and isinstance(view, View)]
-        if items > 0:
-            self.add(Call(kernel, arguments, items, work, views, writes))
+        if items != 0:
+            self.add(Call(kernel, arguments, items, typical(work), views, writes))
 
     def produce(
         self,
@@ -158,14 +184,14 @@ class Program:
 
     def evaluate(self, formula: Formula, operands: Sequence[View]) -> list[View]:
         """Applies a lowered formula, and gives its results."""
-        shapes = {operand.shape for operand in operands}
-        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+        shape = broadcast_shape(*(operand.shape for operand in operands))
         reads = [operands[i].broadcast_to(shape) for i in formula.inputs_read]
         if formula.updates:
             return self._update(formula, operands, reads, shape)
         # Along an axis where nothing varies, one element is computed and the result is a broadcast view.
         needed = tuple(
-            size if any(x.strides[axis] for x in reads) else min(size, 1) for axis, size in enumerate(shape)
+            size if any(x.strides[axis] != 0 for x in reads) else int(size > 0)
+            for axis, size in enumerate(shape)
         )
         if needed != shape:
             reads = [view._replace(shape=needed) for view in reads]
@@ -205,6 +231,10 @@ class Program:
             raise TypeError(f"Cannot assign {source} to {target}.")
         source = self._apart_from(source.broadcast_to(target.shape), [target])
         self._sweep(_copy_formula(source.dtype), [source], [target])
+
+    def cast(self, source: View, dtype: DTypeLike) -> View:
+        """The same numbers in another dtype."""
+        return source if source.dtype == dtype else self.map(lambda x: x.astype(dtype), source)
 
     def copy(self, source: View) -> View:
         """A contiguous copy."""
@@ -246,8 +276,8 @@ class Program:
         edges = [0, *itertools.accumulate(piece.shape[axis] for piece in pieces)]
         shape = pieces[0].shape
         result = self.assemble((*shape[:axis], edges[-1], *shape[axis + 1 :]), pieces[0].dtype)
-        for piece, (start, stop) in zip(pieces, itertools.pairwise(edges)):
-            self.assign(result.along(axis, start, stop), piece)
+        for piece, start in zip(pieces, edges):
+            self.assign(result.part(axis, start, piece.shape[axis]), piece)
         return result
 
     def pad(self, view: View, margins: Sequence[Sequence[int]], value: View | float = 0) -> View:
@@ -256,9 +286,11 @@ class Program:
         result = self.assemble([size + sum(margin) for size, margin in zip(view.shape, margins)], view.dtype)
         inside = result
         for axis, (size, (before, after)) in enumerate(zip(view.shape, margins)):
-            self.assign(inside.along(axis, 0, before), filler)
-            self.assign(inside.along(axis, before + size, before + size + after), filler)
-            inside = inside.along(axis, before, before + size)
+            for margin in inside.part(axis, 0, before), inside.part(axis, before + size, after):
+                if margin.size != 0:  # An elastic one may still be empty. A fill has no need to ask.
+                    source = filler.broadcast_to(margin.shape).coalesced()
+                    self.add(Sweep(_copy_formula(view.dtype), margin.size, [source], [margin.coalesced()]))
+            inside = inside.part(axis, before, size)
         self.assign(inside, view)
         return result
 
@@ -278,7 +310,7 @@ class Program:
 
     def _reduce_runs(self, op: str, view: View, axes: Collection[int]) -> View:
         """Reduces each run of neighbouring axes in turn, from the outside in."""
-        real_axes = [axis for axis, size in enumerate(view.shape) if size > 1]
+        real_axes = [axis for axis, size in enumerate(view.shape) if size != 1]
         for is_reduced, run in itertools.groupby(real_axes, axes.__contains__):
             if is_reduced:
                 first, *_, last = [*run] * 2

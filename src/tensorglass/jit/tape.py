@@ -2,25 +2,26 @@
 
 Calling a kernel from Python costs about as much as a small NumPy op. From the tape it costs a few dozen
 instructions. Each argument on the tape is a slot number and an offset, and means `slots[slot] + offset`. The
-tape never changes. A run brings its own slots, which say where its feeds, variables and temporaries are.
+tape never changes. A run brings its own slots, which say where its feeds, variables and temporaries are. An
+elastic offset is not on the tape: it has a slot of its own, in which each run adds it to the usual slot.
 """
 
 import ctypes
 import functools
 import struct
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from tensorglass.graph.pages import address_of
 from tensorglass.jit import host, machine, pool
 from tensorglass.jit.builder import Builder
+from tensorglass.jit.elastic import Elastic, typical
 from tensorglass.jit.kernel import REAL, Kernel, KernelBuilder, kernel
 from tensorglass.jit.steps import Call, Fork
 from tensorglass.jit.values import INT64, Pointer
 from tensorglass.jit.views import Storage, View
-
-Places = dict[Storage, tuple[int, int]]  # The slot, and the offset in bytes, of each storage.
 
 # Slot 0 holds 0, for plain numbers and fixed addresses. The next hold the addresses of the slots themselves,
 # of the thread pools for one call and for a fork, and of the arena. The rest are the caller's arrays.
@@ -31,7 +32,25 @@ MAX_ARGUMENTS = 512
 _WORK_WORTH_SHARING = 150_000
 
 # An entry starts with these words. A kernel address of 0 ends the tape, and a pool of 0 means none.
-_KERNEL, _ITEMS, _POOL_SLOT, _ARGUMENT_COUNT, _HEADER = range(5)
+_KERNEL, _ITEMS_SLOT, _ITEMS, _POOL_SLOT, _ARGUMENT_COUNT, _HEADER = range(6)
+
+
+class Places:
+    """Turns what kernels are given into slots and offsets."""
+
+    def __init__(self, storages: dict[Storage, tuple[int, int]], slots: int) -> None:
+        self.storages = storages  # The slot, and the offset in bytes, of each.
+        self.first_shifted = slots
+        self.shifted: dict[tuple[int, Elastic], int] = {}  # The slot that holds each slot plus an offset.
+
+    def of_view(self, view: View) -> tuple[int, int]:
+        slot, offset = self.storages[view.storage]
+        return self.of_number(offset + view.offset * view.storage.dtype.itemsize, slot)
+
+    def of_number(self, number: Any, slot: int = ZERO_SLOT) -> tuple[int, int]:
+        if type(number) is Elastic:
+            return self.shifted.setdefault((slot, number), self.first_shifted + len(self.shifted)), 0
+        return slot, int(number)
 
 
 def player_source(target: host.Host) -> str:
@@ -44,16 +63,16 @@ def player_source(target: host.Host) -> str:
     with k.loop() as playing:
         entry = tape + position.value
         playing.leave_if(entry[_KERNEL] == 0)
-        count = entry[_ARGUMENT_COUNT]
+        count, items = entry[_ARGUMENT_COUNT], slots[entry[_ITEMS_SLOT]] + entry[_ITEMS]
         for i in k.range(count):
             arguments[i] = slots[entry[_HEADER + 2 * i]] + entry[_HEADER + 2 * i + 1]
         is_alone = k.variable(k.constant(True, bool))
         threads = k.pointer_at(slots[entry[_POOL_SLOT]], INT64)
         with k.when(threads.address() != 0), k.when(pool.try_to_claim(k, threads)):
-            status.value = pool.share(k, threads, entry[_KERNEL], arguments, entry[_ITEMS])
+            status.value = pool.share(k, threads, entry[_KERNEL], arguments, items)
             is_alone.value = False
         with k.when(is_alone.value):
-            status.value = pool.call_kernel(k, entry[_KERNEL], arguments, 0, entry[_ITEMS], 0)
+            status.value = pool.call_kernel(k, entry[_KERNEL], arguments, 0, items, 0)
         number.value += 1
         playing.leave_if(status.value != 0)
         position.value += _HEADER + 2 * count
@@ -85,7 +104,7 @@ def _player(target: host.Host) -> Callable[..., int]:
 
 def is_shared(call: Call, threads: int) -> bool:
     """Whether a call is handed to the thread pool."""
-    return threads > 1 and call.items > 1 and call.work >= _WORK_WORTH_SHARING
+    return threads > 1 and typical(call.items) > 1 and call.work >= _WORK_WORTH_SHARING
 
 
 class Tape:
@@ -113,20 +132,26 @@ class Tape:
             SLOTS_SLOT,
             0,
         )
-        return [play_branches().address, len(tapes), FORK_POOL_SLOT, len(arguments) // 2, *arguments]
+        return [
+            play_branches().address,
+            ZERO_SLOT,
+            len(tapes),
+            FORK_POOL_SLOT,
+            len(arguments) // 2,
+            *arguments,
+        ]
 
 
 def _call(call: Call, places: Places, threads: int) -> list[int]:
     pool_slot = CALL_POOL_SLOT if is_shared(call, threads) else ZERO_SLOT
-    words = [call.kernel.address, call.items, pool_slot, len(call.arguments)]
+    words = [call.kernel.address, *places.of_number(call.items), pool_slot, len(call.arguments)]
     for role, argument in zip(call.kernel.signature, call.arguments):
         if isinstance(argument, View):
-            slot, offset = places[argument.storage]
-            words += slot, offset + argument.offset * argument.storage.dtype.itemsize
+            words += places.of_view(argument)
         elif isinstance(argument, Kernel):
             words += ZERO_SLOT, argument.address
         elif role == REAL:
             words += ZERO_SLOT, *struct.unpack("q", struct.pack("d", argument))
         else:
-            words += ZERO_SLOT, int(argument)
+            words += places.of_number(argument)
     return words

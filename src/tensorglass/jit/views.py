@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from tensorglass.jit.elastic import is_fixed, is_same
 
 Shape = tuple[int, ...]
 
@@ -50,7 +53,7 @@ def coalesce(shape: Shape, strides: Shape) -> tuple[Shape, Shape]:
     for size, stride in zip(shape, strides):
         if size == 1:
             continue
-        if steps and steps[-1] == size * stride:
+        if steps and is_same(steps[-1], size * stride):
             sizes[-1] *= size
             steps[-1] = stride
         else:
@@ -63,7 +66,7 @@ class View(NamedTuple):
     """Element `index` lies at `offset + dot(index, strides)` in `storage`. Strides count elements.
 
     Broadcasting, transposing, slicing and most reshaping only make another view, and cost nothing at run
-    time.
+    time. Any of the numbers may be elastic (`elastic.py`).
     """
 
     storage: Storage
@@ -88,9 +91,15 @@ class View(NamedTuple):
         return coalesce(self.shape, self.strides)[1] in ((), (1,)) or 0 in self.shape
 
     @property
+    def is_fixed(self) -> bool:
+        return is_fixed(*self.shape, *self.strides, self.offset)
+
+    @property
     def constant(self) -> np.ndarray | None:
         """The values, if they are known while compiling."""
-        return None if self.storage.constant is None else self.over(self.storage.constant)
+        return (
+            None if self.storage.constant is None or not self.is_fixed else self.over(self.storage.constant)
+        )
 
     def over(self, memory: np.ndarray, start: int = 0) -> np.ndarray:
         """This view as a NumPy array, given contiguous memory that holds its storage from byte `start` on."""
@@ -112,17 +121,17 @@ class View(NamedTuple):
             return self
         if math.prod(shape) != self.size:
             raise ValueError(f"Cannot reshape {self.shape} to {shape}.")
-        if 0 in shape:
+        if self.is_contiguous:
             return View(self.storage, shape, dense_strides(shape), self.offset)
         runs = list(zip(*coalesce(self.shape, self.strides)))
         strides, left, stride = [], 1, 1
         for size in reversed(shape):
-            if left == 1 and size > 1:
+            if left == 1 and size != 1:
                 left, stride = runs.pop()
-            if left % size:
+            if left != size and left % size != 0:
                 return None
             strides.append(stride)
-            left, stride = left // size, stride * size
+            left, stride = 1 if left == size else left // size, stride * size
         return View(self.storage, shape, tuple(reversed(strides)), self.offset)
 
     def transpose(self, order: Sequence[int]) -> View:
@@ -147,13 +156,15 @@ class View(NamedTuple):
         axes = iter(zip(self.shape, self.strides))
         for entry in index:
             size, stride = (1, 0) if entry is None else next(axes)
-            picked = range(size)[slice(None) if entry is None else entry]
-            if isinstance(picked, range):
-                shape.append(len(picked))
-                strides.append(stride * picked.step)
-                offset += stride * picked.start if picked else 0
+            if entry is None or isinstance(entry, slice):
+                start, count, step = _picked(size, entry or slice(None))
+                shape.append(count)
+                strides.append(stride * step)
+            elif -size <= entry < size:
+                start = entry + size if entry < 0 else entry
             else:
-                offset += stride * picked
+                raise IndexError(f"Index {entry} is outside an axis of size {size}.")
+            offset += stride * start
         for size, stride in axes:
             shape.append(size)
             strides.append(stride)
@@ -163,6 +174,11 @@ class View(NamedTuple):
         """The part from `start` up to `stop` along one axis."""
         return self.sliced(*[slice(None)] * axis, slice(start, stop))
 
+    def part(self, axis: int, start: int, count: int) -> View:
+        """Like `along`, for a part that is known to lie inside the array. That spares the comparisons."""
+        shape = (*self.shape[:axis], count, *self.shape[axis + 1 :])
+        return View(self.storage, shape, self.strides, self.offset + start * self.strides[axis])
+
     def is_in_bounds(self) -> bool:
         """Whether every element lies inside the storage."""
         spans = [(size - 1) * stride for size, stride in zip(self.shape, self.strides)]
@@ -171,6 +187,20 @@ class View(NamedTuple):
 
     def __repr__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
+
+
+def _picked(size: int, entry: slice) -> tuple[int, int, int]:
+    """The first index, the count and the step of `range(size)[entry]`, which would refuse an elastic size."""
+    step = 1 if entry.step is None else operator.index(entry.step)
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+
+    def clamped(index: int | None, default: int) -> int:
+        return default if index is None else max(index + size, low) if index < 0 else min(index, high)
+
+    first, last = (low, high) if step > 0 else (high, low)
+    start = clamped(entry.start, first)
+    count = -((start - clamped(entry.stop, last)) // step)
+    return (start, count, step) if count > 0 else (0, 0, step)
 
 
 def whole(storage: Storage, shape: Sequence[int]) -> View:

@@ -27,8 +27,12 @@ def _channel_sums(program: Program, x: View) -> View:
 
 
 def _times(program: Program, x: View, number: float) -> View:
-    """The number is an argument of the machine code, which therefore serves every batch size."""
+    """The number is an argument of the machine code, which therefore serves every value of it."""
     return program.map(np.multiply, x, program.constant(number, x.dtype))
+
+
+def _over(program: Program, x: View, count: int) -> View:
+    return program.map(np.divide, x, program.constant(count, x.dtype))
 
 
 def _inverse_deviation(program: Program, variance: View, epsilon: float) -> View:
@@ -56,10 +60,10 @@ def normalize(
     x, reported = _channels_last(x, data_format), given
     if is_training:
         count = x.size // scale.size
-        mean = _times(program, _channel_sums(program, x), 1 / count)
+        mean = _over(program, _channel_sums(program, x), count)
         squares = _channel_sums(program, program.map(lambda x, mean: np.square(x - mean), x, mean))
-        variance = _times(program, squares, 1 / count)
-        reported = [mean, _times(program, squares, 1 / max(count - 1, 1))]
+        variance = _over(program, squares, count)
+        reported = [mean, _over(program, squares, max(count - 1, 1))]
         for i, old in enumerate(given):
             new = _times(program, reported[i], exponential_avg_factor)
             reported[i] = program.map(np.add, _times(program, old, 1 - exponential_avg_factor), new)
@@ -81,9 +85,9 @@ def gradient(
     moment = _channel_sums(program, program.map(lambda grad, x, mean: grad * (x - mean), grad, x, mean))
     to_offset, to_scale = _channel_sums(program, grad), program.map(np.multiply, moment, inverse)
     if is_training:
-        share = scale.size / x.size
-        level = _times(program, to_offset, share)
-        slope = _times(program, program.map(np.multiply, to_scale, inverse), share)
+        count = x.size // scale.size
+        level = _over(program, to_offset, count)
+        slope = _over(program, program.map(np.multiply, to_scale, inverse), count)
         grad = program.map(
             lambda grad, level, x, mean, slope: grad - level - (x - mean) * slope, grad, level, x, mean, slope
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tensorglass.graph.errors import require
+from tensorglass.jit.elastic import typical
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import patches, winograd
 from tensorglass.jit.tuned.images import (
@@ -45,7 +46,7 @@ def _with_widest_stride(axis: Axis) -> Axis:
 
 def _growth_backwards(axes: Sequence[Axis]) -> float:
     """How many times more places a window has when it slides backwards, over its own output."""
-    return math.prod(axis.size / axis.places for axis in axes)
+    return math.prod(typical(axis.size) / typical(axis.places) for axis in axes)
 
 
 def _to_input(program: Program, filter: View, grad: View, axes: Sequence[Axis]) -> View:
@@ -84,10 +85,9 @@ def _interleaved(program: Program, x: View, axes: Sequence[Axis]) -> View:
     x = program.reshape(
         x, (x.shape[0], *(size * axis.stride for size, axis in zip(x.shape[1::2], axes)), x.shape[-1])
     )
-    return x.sliced(
-        slice(None),
-        *(slice(axis.before % axis.stride, axis.before % axis.stride + axis.size) for axis in axes),
-    )
+    for number, axis in enumerate(axes, 1):
+        x = x.part(number, axis.before % axis.stride, axis.size)
+    return x
 
 
 def _to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis]) -> View:

@@ -7,7 +7,6 @@ import numpy as np
 from tensorglass.graph.dtypes import DType
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned.images import as_floats
 from tensorglass.jit.tuned.indices import check_range
 from tensorglass.jit.tuned.microkernel import masked_range
 from tensorglass.jit.tuned.registry import replaces
@@ -103,7 +102,7 @@ def crop_and_resize(
     """Interpolates between the four pixels around each point."""
     if crop_size.ndim != 1 or not _suits(method, image.shape, size := crop_size.tolist(), boxes, box_ind):
         return None
-    image = as_floats(program, image)
+    image = program.cast(image, np.float32)
     crops = program.empty((box_ind.size, *size, image.shape[3]), _FLOAT)
     program.call(
         bilinear_crops(_lanes(program, image.shape[3])),

@@ -29,10 +29,15 @@ def take(program: Program, params: View, indices: View, axis: int, batch_dims: i
     """Slices along one axis. With the axes before it, they are just more rows of one matrix."""
     outer, size, picks = params.shape[:axis], params.shape[axis], indices.shape[batch_dims:]
     numbers = check_range(program, indices, size)
-    if math.prod(outer) > 1:
+    if math.prod(outer) != 1:
         batch = math.prod(outer[:batch_dims])
-        starts = program.constant(np.arange(math.prod(outer)).reshape(batch, -1, 1) * size, INT64)
-        numbers = program.map(np.add, starts, program.reshape(numbers, (batch, 1, math.prod(picks))))
+        places = program.reshape(
+            program.counting(math.prod(outer), INT64), (batch, math.prod(outer[batch_dims:]), 1)
+        )
+        numbers = program.reshape(numbers, (batch, 1, math.prod(picks)))
+        numbers = program.map(
+            lambda place, size, i: place * size + i, places, program.constant(size, INT64), numbers
+        )
     return picked(
         program, as_matrix(program, params, axis + 1), numbers, outer + picks + params.shape[axis + 1 :]
     )
@@ -98,14 +103,14 @@ def segment_sum(program: Program, data: View, segment_ids: View, num_segments: n
         or data.shape[: segment_ids.ndim] != segment_ids.shape
     ):
         return None
-    numbers = check_range(program, segment_ids, int(num_segments), LOWEST)
-    return _summed(program, data, numbers, (int(num_segments), *data.shape[segment_ids.ndim :]), 1)
+    numbers = check_range(program, segment_ids, num_segments.item(), LOWEST)
+    return _summed(program, data, numbers, (num_segments.item(), *data.shape[segment_ids.ndim :]), 1)
 
 
 @replaces("ScatterNd")
 def scatter_into_zeros(program: Program, indices: View, updates: View, shape: np.ndarray) -> View | None:
     """Zeros, plus each update at its coordinates."""
-    if shape.ndim != 1 or indices.ndim < 2 or not 0 < indices.shape[-1] <= shape.size or shape.min() <= 0:
+    if shape.ndim != 1 or indices.ndim < 2 or not 0 < indices.shape[-1] <= shape.size or (shape <= 0).any():
         return None
     sizes, rank = tuple(shape.tolist()), indices.shape[-1]
     if updates.shape != indices.shape[:-1] + sizes[rank:] or updates.dtype.kind == "b":
@@ -128,10 +133,10 @@ def sparse_times_dense(
     if shape.shape != (2,) or b.ndim != 2 or values.ndim != 1 or indices.shape != (values.size, 2):
         return None
     b, order = b.transpose((1, 0)) if adjoint_b else b, (1, 0) if adjoint_a else (0, 1)
-    height, depth = (int(shape[i]) for i in order)
+    height, depth = (shape.item(i) for i in order)
     if depth != b.shape[0] or height <= 0 or not b.size:
         return None
-    down, across = (check_range(program, indices.sliced(slice(None), i), int(shape[i])) for i in order)
+    down, across = (check_range(program, indices.sliced(slice(None), i), shape.item(i)) for i in order)
     totals = program.full((height, b.shape[1]), 0, b.dtype)
     operands = Rows(totals, down), Rows(as_matrix(program, values)), Rows(as_matrix(program, b), across)
     rows.apply(program, _add_product, values.size, *operands)

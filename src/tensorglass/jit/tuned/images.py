@@ -4,10 +4,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, ParamSpec, TypeVar
 
-import numpy as np
-
 from tensorglass.graph.errors import OpError, require
-from tensorglass.jit.program import Program
+from tensorglass.jit.elastic import typical
 from tensorglass.jit.views import Shape, View
 from tensorglass.ops.nn.windows import Window
 
@@ -30,6 +28,11 @@ class Axis(NamedTuple):
         """The padding that the last place needs. It is negative if the window stops short of the end."""
         return (self.places - 1) * self.stride + (self.taps - 1) * self.dilation + 1 - self.before - self.size
 
+    @property
+    def typical(self) -> "Axis":
+        """The one to tune for, if its sizes are elastic."""
+        return Axis(*map(typical, self))
+
     def backwards(self) -> "Axis":
         """The window that slides over the output and stands at each input element, for a stride of 1."""
         before = (self.taps - 1) * self.dilation - self.before
@@ -39,7 +42,7 @@ class Axis(NamedTuple):
 def sliding(window: Window, shape: Shape) -> list[Axis]:
     """How a window moves over images of this shape, in the op's format. It must stand somewhere."""
     sizes = window.split(shape)[1]
-    require(0 not in shape and 0 not in window.output_sizes(sizes), "the window stands nowhere")
+    require(all(shape) and all(window.output_sizes(sizes)), "the window stands nowhere")
     befores = [before for before, _ in window.pads(sizes)]
     columns = sizes, window.output_sizes(sizes), window.sizes, window.strides, window.dilations, befores
     return [Axis(*numbers) for numbers in zip(*columns, strict=True)]
@@ -78,8 +81,3 @@ def declining(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _
             return None
 
     return checked
-
-
-def as_floats(program: Program, images: View) -> View:
-    """In float32, which is what interpolating gives whatever the pixels' type."""
-    return images if images.dtype == np.float32 else program.map(lambda x: x.astype(np.float32), images)

@@ -90,7 +90,4 @@ def padded_unique(program: Program, x: View, *, out_idx: DType) -> list[View] | 
     indices, positions = check_range(program, x, np.iinfo(np.int64).max), program.empty(x.shape, INT64)
     distinct, table = (program.full([size], PADDING, INT64) for size in (x.size, 4 * x.size))
     program.call(distinct_indices(), distinct, positions, table, indices, x.size, table.size)
-    return [
-        program.map(lambda v: v.astype(x.dtype), distinct),
-        program.map(lambda v: v.astype(out_idx.numpy), positions),
-    ]
+    return [program.cast(distinct, x.dtype), program.cast(positions, out_idx.numpy)]

@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from tensorglass.jit.program import Program
+from tensorglass.jit.elastic import most, typical
+from tensorglass.jit.program import Program, broadcast_shape
 from tensorglass.jit.tuned.product import multiply
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.tuned.walks import parts
@@ -27,7 +28,7 @@ def _is_better_flipped(program: Program, a: View, b: View) -> bool:
     Element-wise ops keep the order in which their operands lie, and so does this. A network of narrow layers
     therefore turns its few inputs round, and stays that way to the end with every lane at work.
     """
-    (rows, depth), columns, lanes = a.shape[-2:], b.shape[-1], program.host.lanes(a.dtype)
+    (rows, depth, columns), lanes = map(typical, (*a.shape[-2:], b.shape[-1])), program.host.lanes(a.dtype)
     is_by_columns = a.strides[-2] == 1 and a.strides[-1] != 1
     if columns <= _NARROW < rows and is_by_columns:
         return True
@@ -46,16 +47,16 @@ def _product(program: Program, a: View, b: View) -> View | None:
 
 def _as_it_stands(program: Program, a: View, b: View) -> View:
     depth, columns = b.shape[-2:]
-    if depth == 1 or (depth and max(depth, columns) <= _NARROW):  # Too little work for a tile.
+    if depth == 1 or (depth and max(most(depth), most(columns)) <= _NARROW):  # Too little work for a tile.
         terms = (
             program.map(np.multiply, a.along(a.ndim - 1, i, i + 1), b.along(b.ndim - 2, i, i + 1))
             for i in range(depth)
         )
         return functools.reduce(functools.partial(program.map, np.add), terms)
-    if not any(stride for size, stride in zip(b.shape[:-2], b.strides) if size > 1) and b.size:
+    if all(size == 1 or stride == 0 for size, stride in zip(b.shape[:-2], b.strides)) and b.size:
         b = b.sliced(*[0] * (b.ndim - 2))  # With one matrix on the right, the batch is just more rows.
-    is_read_often = b.shape[-1] >= _READS_WORTH_A_COPY * program.host.lanes(b.dtype)
-    if a.strides[-1] != 1 and a.strides[-2] == 1 and a.shape[-1] > _LINES_THAT_STAY and is_read_often:
+    is_read_often = typical(columns) >= _READS_WORTH_A_COPY * program.host.lanes(b.dtype)
+    if a.strides[-1] != 1 and a.strides[-2] == 1 and typical(depth) > _LINES_THAT_STAY and is_read_often:
         a = program.contiguous(a)  # Each step along the depth would read a new cache line.
     return multiply(program, a, b)
 
@@ -78,7 +79,7 @@ def broadcast_matmul(
     if x.ndim < 2 or y.ndim < 2:
         return None
     try:
-        batch = np.broadcast_shapes(x.shape[:-2], y.shape[:-2])
+        batch = broadcast_shape(x.shape[:-2], y.shape[:-2])
     except ValueError:
         return None
     x, y = (matrices.broadcast_to(batch + matrices.shape[-2:]) for matrices in (x, y))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tensorglass.graph.pages import CACHE_LINE, lasting_empty
+from tensorglass.jit.elastic import is_fixed, typical
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.microkernel import MOST_ROWS, Tile
 from tensorglass.jit.tuned.product_kernel import MAX_TILES
@@ -43,18 +44,22 @@ def as_panels(program: Program, right: View, tile: Tile, rows: int, earlier_uses
         if right.strides[-2] != 1:
             right = program.contiguous(right.transpose(order)).transpose(order)
         return Panels(_in_place(right, tile), tile, columns)
-    if not earlier_uses and _suits_packing_on_the_way(right, tile, rows):
+    if not is_fixed(columns):  # There is no telling how many panels are whole.
+        right = right if right.strides[-1] == 1 else program.contiguous(right)
+        return Panels(_in_place(right, tile), tile, columns, needs_masks=True)
+    if not earlier_uses and right.is_fixed and _suits_packing_on_the_way(right, tile, rows):
         return Panels(_in_place(right, tile), tile, columns, is_packed_on_the_way=True)
     is_ragged, reads = columns % tile.columns != 0, rows * (1 + earlier_uses) // tile.rows
     can_mask = program.host.masks_are_free or (program.host.is_x86 and reads < _READS_WORTH_A_COPY)
     is_readable = (right.strides[-1] == 1 or columns == 1) and (can_mask or not is_ragged)
-    is_compact = abs(right.strides[-2]) <= tile.columns
-    is_small = depth * abs(right.strides[-2]) * right.dtype.itemsize <= _FITS_FIRST_CACHE
+    pitch = abs(typical(right.strides[-2]))
+    is_compact = pitch <= tile.columns
+    is_small = typical(depth) * pitch * right.dtype.itemsize <= _FITS_FIRST_CACHE
     pays = not is_compact and not is_small and reads >= _READS_WORTH_A_COPY
     if is_readable and not pays and right.constant is None:
         return Panels(_in_place(right, tile), tile, columns, is_ragged)
     # Matrices that the batch repeats are packed once.
-    distinct = right.sliced(*(slice(None if stride else 1) for stride in right.strides[:-2]))
+    distinct = right.sliced(*(slice(None if stride != 0 else 1) for stride in right.strides[:-2]))
     packed = program.shared(("panels", tile.columns), [distinct], lambda: pack(program, distinct, tile))
     return Panels(packed.broadcast_to((*batch, *packed.shape[-3:])), tile, columns)
 
@@ -70,12 +75,12 @@ def spread_out(program: Program, left: View, columns: int) -> View:
     """A left matrix, copied with gaps if its rows compete for one place in the cache and are read often."""
     if (
         left.ndim < 2
-        or left.shape[-2] < MOST_ROWS
+        or typical(left.shape[-2]) < MOST_ROWS
         or left.strides[-1] != 1
-        or columns < _COLUMNS_WORTH_SPREADING
+        or typical(columns) < _COLUMNS_WORTH_SPREADING
     ):
         return left
-    if not left.strides[-2] or left.strides[-2] * left.dtype.itemsize % _CACHE_WAY:
+    if left.strides[-2] == 0 or left.strides[-2] * left.dtype.itemsize % _CACHE_WAY != 0:
         return left
     *rows, depth = left.shape
     spread = program.empty((*rows, depth + CACHE_LINE // left.dtype.itemsize), left.dtype)
@@ -96,7 +101,7 @@ def pack(program: Program, right: View, tile: Tile) -> View:
     """Copies each panel into one block. What lies past the last column gives sums that are never stored."""
     source, axis = _in_place(right, tile), right.ndim - 2
     whole, rest = divmod(right.shape[-1], tile.columns)
-    is_constant = right.storage.constant is not None
+    is_constant = right.constant is not None
     if is_constant:
         memory = lasting_empty(source.shape, right.dtype)
         memory.fill(0)

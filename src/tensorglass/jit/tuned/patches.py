@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tensorglass.jit.elastic import larger, typical
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.images import Axis, places
 from tensorglass.jit.tuned.product import multiply
@@ -17,7 +18,7 @@ _PLACES_PER_COPY = 32  # Joining makes copies of the filter, and each must be us
 
 def padded(program: Program, x: View, margins: Sequence[tuple[int, int]]) -> View:
     """An array with zeros around it. A constant stays a constant."""
-    if not any(map(any, margins)):
+    if all(margin == (0, 0) for margin in margins):
         return x
     known = x.constant
     return program.shared(
@@ -29,7 +30,9 @@ def padded(program: Program, x: View, margins: Sequence[tuple[int, int]]) -> Vie
 
 def patches_of(program: Program, x: View, axes: Sequence[Axis]) -> View:
     """What the window sees at each place, as (batch, *places, *taps, channels)."""
-    x = padded(program, x, [(0, 0), *((max(axis.before, 0), max(axis.after, 0)) for axis in axes), (0, 0)])
+    x = padded(
+        program, x, [(0, 0), *((larger(axis.before, 0), larger(axis.after, 0)) for axis in axes), (0, 0)]
+    )
     x = x if x.strides[-1] == 1 or x.shape[-1] == 1 else program.contiguous(x)
     image_step, *steps, _ = x.strides
     moves = (step * axis.stride for step, axis in zip(steps, axes))
@@ -38,7 +41,7 @@ def patches_of(program: Program, x: View, axes: Sequence[Axis]) -> View:
         x.storage,
         (x.shape[0], *places(axes), *(axis.taps for axis in axes), x.shape[-1]),
         (image_step, *moves, *gaps, 1),
-        x.offset + sum(step * max(-axis.before, 0) for step, axis in zip(steps, axes)),
+        x.offset + sum(step * larger(-axis.before, 0) for step, axis in zip(steps, axes)),
     )
 
 
@@ -64,7 +67,7 @@ def _joined(axis: Axis, count: int) -> Axis:
 
 def _places_to_join(program: Program, x: View, filters: int, axes: Sequence[Axis]) -> int:
     """A few filters leave most of a vector empty. The filters of neighbouring places can fill it."""
-    across, channels, lanes = axes[-1], x.shape[-1], program.host.lanes(x.dtype)
+    across, channels, lanes = axes[-1].typical, x.shape[-1], program.host.lanes(x.dtype)
     if across.dilation > 1 or filters >= 2 * lanes:
         return 1
 
@@ -73,7 +76,7 @@ def _places_to_join(program: Program, x: View, filters: int, axes: Sequence[Axis
         return axis.places * (axis.taps * channels + 2) * (parts(count * filters, lanes) + 0.3)
 
     as_dots = across.places * filters * (parts(across.taps * channels, lanes) + 3) * 1.3
-    most = min(4 * lanes // filters, x.shape[0] * math.prod(places(axes)) // _PLACES_PER_COPY)
+    most = min(4 * lanes // filters, typical(x.shape[0] * math.prod(places(axes))) // _PLACES_PER_COPY)
     best = min(range(1, max(most, 1) + 1), key=cycles)
     return (
         best if cycles(best) < _WORTH_JOINING * min(cycles(1), as_dots if filters <= 4 else math.inf) else 1
@@ -94,7 +97,7 @@ def _convolve_joined(program: Program, x: View, filter: View, axes: Sequence[Axi
     )
     result = _patches_times_filter(program, x, shifted, [*others, wide])
     result = program.reshape(result, (*result.shape[:-2], wide.places * count, filters))
-    return result.along(len(axes), 0, across.places)
+    return result.part(len(axes), 0, across.places)
 
 
 def to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis]) -> View:

@@ -1,11 +1,22 @@
 """Max and average pooling of images, and their gradients."""
 
+import math
+
 import numpy as np
 
 from tensorglass.graph.errors import require
+from tensorglass.jit.elastic import deferred, most
 from tensorglass.jit.kernel import KernelBuilder
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned.images import Axis, channels_last, declining, in_format, require_floats, sliding
+from tensorglass.jit.tuned.images import (
+    Axis,
+    channels_last,
+    declining,
+    in_format,
+    places,
+    require_floats,
+    sliding,
+)
 from tensorglass.jit.tuned.registry import Attrs, replaces
 from tensorglass.jit.tuned.stencil import Role, slide
 from tensorglass.jit.values import Value
@@ -67,11 +78,17 @@ def max_pool_gradient(program: Program, input: View, output: View, grad: View, *
     return in_format(window, slide(program, axes, Role.ELEMENT, _add_if_winner, 0, *operands))
 
 
+@deferred
+def _fractions(window: Window, sizes: Shape, dtype: np.dtype) -> np.ndarray:
+    return (1 / window_counts(window, sizes)).astype(dtype)
+
+
 def _shares(program: Program, x: View, window: Window, axes: list[Axis]) -> View:
     """A value for each place, divided among the elements that the window covers there."""
-    counts = window_counts(window, tuple(axis.size for axis in axes))
-    fractions = 1 / (counts if np.ptp(counts) else counts.flat[0])
-    return program.map(np.multiply, x, program.constant(fractions, x.dtype))
+    if window.padding == "VALID" or all(axis.before == 0 and most(axis.after) <= 0 for axis in axes):
+        return program.map(np.multiply, x, program.constant(1 / math.prod(window.sizes), x.dtype))
+    fractions = _fractions(window, tuple(axis.size for axis in axes), x.dtype)
+    return program.map(np.multiply, x, program.table(fractions, (*places(axes), 1)))
 
 
 @replaces("AvgPool")

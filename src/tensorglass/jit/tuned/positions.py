@@ -12,7 +12,7 @@ _NOWHERE = np.iinfo(np.int32).max
 
 
 def _numbers(program: Program, count: int, dtype: np.dtype, axes_after: int) -> View:
-    return program.constant(np.arange(count).reshape(count, *[1] * axes_after), dtype)
+    return program.counting(count, dtype).sliced(slice(None), *[None] * axes_after)
 
 
 def _number_if_best(x: np.ndarray, best: np.ndarray, number: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def first_extreme(
     )
     numbers = _numbers(program, input.shape[axis], np.dtype(np.int32), input.ndim - 1 - axis)
     first = program.reduce(np.minimum, program.map(_number_if_best, input, best, numbers), [axis])
-    return program.map(lambda number: number.astype(output_type.numpy), first)
+    return program.cast(first, output_type.numpy)
 
 
 @replaces("OneHot")
@@ -43,7 +43,7 @@ def one_hot(
     if not -1 <= axis <= indices.ndim or not 0 < depth <= np.iinfo(indices.dtype).max:
         return None
     axis %= indices.ndim + 1
-    numbers = _numbers(program, int(depth), indices.dtype, indices.ndim - axis)
+    numbers = _numbers(program, depth.item(), indices.dtype, indices.ndim - axis)
     indices = indices.sliced(*[slice(None)] * axis, None)
     return program.map(
         lambda index, number, on, off: np.where(index == number, on, off), indices, numbers, on, off

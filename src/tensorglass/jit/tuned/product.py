@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensorglass.jit.elastic import deferred, is_fixed, is_same, typical
 from tensorglass.jit.epilogue import Epilogue
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import microkernel, thin
@@ -36,34 +37,39 @@ def _choose_tile(
     program: Program, left: View, right: View, depth_rank: int, rows: int, earlier_uses: int
 ) -> Tile:
     """Dot products suit a narrow result, and save transposing a right matrix that only a few rows meet."""
-    depth, columns = walk(left.shape[-depth_rank:], left.strides[-depth_rank:]), right.shape[-1]
+    depth = walk(left.shape[-depth_rank:], left.strides[-depth_rank:])
+    runs, length, batch, columns = map(
+        typical, (depth.runs, depth.length, math.prod(right.shape[:-2]), right.shape[-1])
+    )
     lanes, is_by_columns = program.host.lanes(left.dtype), _is_by_columns(right)
     must_transpose = is_by_columns and not earlier_uses
-    as_dots = rows * columns * (len(depth.starts) * parts(depth.length, lanes) + _COST_OF_ADDING_LANES)
-    as_outer = depth.size * (rows * parts(columns, lanes) + must_transpose * columns * _COST_OF_TRANSPOSING)
-    saving = (as_outer - as_dots) * math.prod(right.shape[:-2])
+    as_dots = rows * columns * (runs * parts(length, lanes) + _COST_OF_ADDING_LANES)
+    as_outer = (
+        runs * length * (rows * parts(columns, lanes) + must_transpose * columns * _COST_OF_TRANSPOSING)
+    )
+    saving = (as_outer - as_dots) * batch
     if (
         depth.steps == (1,)
         and (is_by_columns or columns <= _NARROW)
         and saving > microkernel.NEGLIGIBLE_CYCLES
     ):
         return microkernel.dot_tile(program.host, rows, columns)
-    return microkernel.choose_tile(program.host, left.dtype, rows, math.prod(right.shape[:-1]), columns)
+    return microkernel.choose_tile(program.host, left.dtype, rows, batch * runs * length, columns)
 
 
 def _is_by_columns(matrices: View) -> bool:
     """Whether they lie in memory transposed. A constant counts as lying whichever way is wanted."""
-    return matrices.strides[-2] == 1 and matrices.shape[-1] > 1 and matrices.storage.constant is None
+    return matrices.strides[-2] == 1 and matrices.shape[-1] != 1 and matrices.storage.constant is None
 
 
 def _depth_limit(right: Panels, rows: int) -> int:
     """A wide matrix that was not worth packing is best read along its rows, a few of them at a time."""
     if (
         right.is_packed_on_the_way
-        or abs(right.view.strides[-2]) * right.view.dtype.itemsize < _WIDE_ROW_BYTES
+        or abs(typical(right.view.strides[-2])) * right.view.dtype.itemsize < _WIDE_ROW_BYTES
     ):
         return _MAX_DEPTH
-    return _STREAMS if rows <= right.tile.rows else _MAX_STRIDED_DEPTH
+    return _STREAMS if typical(rows) <= right.tile.rows else _MAX_STRIDED_DEPTH
 
 
 class _Depth(NamedTuple):
@@ -72,9 +78,12 @@ class _Depth(NamedTuple):
     runs: np.ndarray  # Their table.
     left_step: int
     early_step: int
+    run_count: int
     block_runs: int
+    block_depth: int
 
 
+@deferred
 @functools.lru_cache(maxsize=256)
 def _plan_depth(
     shape: Shape, strides: Shape, right_step: int, limit: int, height: int, row_step: int
@@ -84,7 +93,8 @@ def _plan_depth(
     Rows that lie end to end, or overlap, are one stream, and a tile fetches the next tile's part of it. Long
     rows that lie apart are cut into a run for each row to fetch. Otherwise a tile fetches for itself.
     """
-    starts, length, (step, _) = walk(shape, strides, tuple(right_step * x for x in dense_strides(shape)))
+    depth = walk(shape, strides, tuple(right_step * x for x in dense_strides(shape)))
+    starts, length, (step, _) = depth.starts, depth.length, depth.steps
     limit = limit if step == 1 else min(limit, _MAX_STRIDED_DEPTH)
     unit = UNROLLED_STEPS if length % UNROLLED_STEPS == 0 else 1
     piece = even_part(length // unit, limit // unit) * unit
@@ -102,18 +112,21 @@ def _plan_depth(
     runs = np.empty((len(starts), len(cuts), RUN_WORDS), np.int64)
     runs[..., 0], runs[..., 1] = left + cuts * step, right + cuts * right_step
     runs[..., 2], runs[..., 3] = np.diff(cuts, append=length), left + early
-    return _Depth(runs.reshape(-1, RUN_WORDS), step, early_step, block_runs)
+    table = runs.reshape(-1, RUN_WORDS)
+    return _Depth(table, step, early_step, len(table), block_runs, int(table[:block_runs, 2].sum()))
 
 
-def _blocks(program: Program, right: Panels, matrices: int, rows: int, depth: int) -> tuple[int, int]:
+@deferred
+def _blocks(
+    tile: Tile, threads: int, matrices: int, rows: int, columns: int, column_bytes: int
+) -> tuple[int, int]:
     """The rows and columns of an item: as many as the caches like, but few enough to keep threads busy."""
-    tile = right.tile
-    wanted = 1 if program.threads == 1 else parts(_ITEMS_PER_THREAD * program.threads, matrices)
-    tiles, panels = parts(rows, tile.rows), parts(right.columns, tile.columns)
+    wanted = 1 if threads == 1 else parts(_ITEMS_PER_THREAD * threads, matrices)
+    tiles, panels = parts(rows, tile.rows), parts(columns, tile.columns)
     block_tiles = even_part(tiles, MAX_TILES)
-    block_panels = even_part(panels, _BLOCK_BYTES // (depth * tile.columns * right.view.dtype.itemsize))
+    block_panels = even_part(panels, _BLOCK_BYTES // (column_bytes * tile.columns))
     # Threads divide the larger matrix between them, and each reads all of the smaller.
-    if rows < right.columns:
+    if rows < columns:
         block_panels = min(block_panels, max(panels // parts(wanted, parts(tiles, block_tiles)), 1))
     block_tiles = min(block_tiles, max(tiles // parts(wanted, parts(panels, block_panels)), 1))
     return block_tiles * tile.rows, block_panels * tile.columns
@@ -124,12 +137,13 @@ def _variant(program: Program, right: Panels, sizes: Sizes[int], runs: np.ndarra
     is_dense = (sizes.left_step, sizes.right_step) == (1, tile.columns) and not (
         tile.dots or right.needs_masks
     )
-    if is_dense and work >= _SMALL_WORK:
-        tile = microkernel.unrolled_if_possible(program.host, right.view.dtype, tile, sizes.rows, runs[:, 2])
+    if is_dense and work >= _SMALL_WORK and is_fixed(sizes.runs):
+        rows, lengths = typical(sizes.rows), runs[:, 2]
+        tile = microkernel.unrolled_if_possible(program.host, right.view.dtype, tile, rows, lengths)
     # Masks do no harm where none are needed, so with them all small products can share their code.
     is_general = program.host.masks_are_free and work < _SMALL_WORK
     is_ragged = is_general or tile.dots or right.columns % tile.columns != 0
-    is_deep = sizes.block_runs < sizes.runs
+    is_deep = not is_same(sizes.block_runs, sizes.runs)
     return Variant(tile, is_ragged, is_general or right.needs_masks, is_deep, right.is_packed_on_the_way)
 
 
@@ -140,29 +154,32 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
     matrices = offsets(out.shape[:batch], left.strides[:batch], panels.strides[:batch])
     rows = walk(out.shape[batch:inner], left.strides[batch:inner])
     limit, down = _depth_limit(right, rows.size), tile.columns if right.is_packed_on_the_way else down
-    runs, left_step, early_step, block_runs = _plan_depth(
-        left.shape[inner:], left.strides[inner:], down, limit, 1 if tile.dots else tile.rows, rows.steps[0]
+    height, count = 1 if tile.dots else tile.rows, math.prod(out.shape[:batch])
+    runs, left_step, early_step, run_count, block_runs, block_depth = _plan_depth(
+        left.shape[inner:], left.strides[inner:], down, limit, height, typical(rows.steps[0])
     )
-    block_depth = int(runs[:block_runs, 2].sum())
-    block_rows, block_columns = _blocks(program, right, len(matrices), rows.size, block_depth)
+    column_bytes = block_depth * out.dtype.itemsize
+    block_rows, block_columns = _blocks(tile, program.threads, count, rows.size, columns, column_bytes)
     for_packing: list[View | int] = []
     if right.is_packed_on_the_way:
-        panel_step = (block_depth | 1) * tile.columns  # An odd length spreads the panels over the cache.
+        panel_step = (
+            block_depth // 2 * 2 + 1
+        ) * tile.columns  # An odd length spreads the panels over the cache.
         block = program.scratch(block_columns // tile.columns * panel_step, out.dtype)
         for_packing = [block, block.strides[0], panels.strides[-2]]
     sizes = Sizes(
         rows.size, columns, rows.length, rows.steps[0], left_step, across if tile.dots else down, early_step,
-        panel_step, len(runs), block_runs, block_depth, block_rows, block_columns,
+        panel_step, run_count, block_runs, block_depth, block_rows, block_columns,
         parts(rows.size, block_rows), parts(columns, block_columns),
     )  # fmt: skip
-    work = out.size * (panels.shape[-2] + 8) // 2
+    work = typical(out.size) * (typical(panels.shape[-2]) + 8) // 2
     program.call(
         product(out.dtype, _variant(program, right, sizes, runs, work), epilogue.code),
         *(out, left, panels, *map(program.constant, (matrices, rows.starts, runs))),
         *sizes,
         *for_packing,
         *epilogue.arguments,
-        items=len(matrices) * sizes.row_blocks * sizes.column_blocks,
+        items=count * sizes.row_blocks * sizes.column_blocks,
         work=work,
     )
 
@@ -171,7 +188,7 @@ def multiply(program: Program, left: View, right: View, depth_rank: int = 1) -> 
     """(*batch, *rows, *depth) times (*batch, depth, columns), where the depth has `depth_rank` axes."""
     shape, rows = (
         (*left.shape[:-depth_rank], right.shape[-1]),
-        math.prod(left.shape[right.ndim - 2 : -depth_rank]),
+        typical(math.prod(left.shape[right.ndim - 2 : -depth_rank])),
     )
     if not left.size or not right.size:
         return program.constant(0, left.dtype).broadcast_to(shape)
@@ -191,7 +208,7 @@ def multiply(program: Program, left: View, right: View, depth_rank: int = 1) -> 
 
 def _depth_pieces(left: View, right: View, depth_rank: int, rows: int) -> int:
     """Into how many pieces to cut a depth that is far larger than the result, as a weight gradient's is."""
-    depth, columns = right.shape[-2:]
+    depth, columns = map(typical, right.shape[-2:])
     if right.ndim > 2 or depth < 8 * max(rows, columns, 64) or rows * columns * depth < 1 << 18:
         return 0
     return next((count for count in (8, 4, 6, 10, 5, 7, 3, 2) if left.shape[-depth_rank] % count == 0), 0)

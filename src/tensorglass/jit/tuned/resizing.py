@@ -1,4 +1,4 @@
-"""Resizing images, an axis at a time, by mixing pixels from places that are known while compiling."""
+"""Resizing images, an axis at a time, by mixing pixels from places that are known before the run."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tensorglass.graph.errors import require
+from tensorglass.jit.elastic import deferred, most, pinned, typical
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned.images import as_floats, declining
+from tensorglass.jit.tuned.images import declining
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.values import INT64
@@ -28,7 +29,7 @@ _MOST_TAPS, _NARROW, _ELEMENTS_IN_AN_ITEM = 32, 4, 4096
 
 
 def _fit(images: View, size: np.ndarray, align_corners: bool, half_pixel_centers: bool) -> bool:
-    is_size = size.shape == (2,) and size.min() > 0
+    is_size = size.shape == (2,) and all(size > 0)
     return is_size and images.ndim == 4 and images.size > 0 and not (align_corners and half_pixel_centers)
 
 
@@ -66,16 +67,35 @@ def mix_pixels(k: KernelBuilder, dtype: np.dtype, steps: tuple[Step, ...], narro
                 target.store(place * width + offset, total, mask)
 
 
-def _mix(program: Program, images: View, axis: int, taps: Taps, *steps: Step) -> View:
-    """Along one axis, a new pixel for each row of the taps: by a step for each tap, or as a weighted sum."""
-    (after, count), before, width = taps[0].shape, images.shape[axis], math.prod(images.shape[axis + 1 :])
+@deferred
+def _tables(
+    rule: Callable[..., Taps], before: int, after: int, options: tuple, width: int, dtype: np.dtype
+) -> tuple:
+    """The offset and the weight of each tap, and how many a pixel has."""
+    places, weights = rule(before, after, *options)
+    return places.ravel().astype(INT64) * width, weights.ravel().astype(dtype), places.shape[1]
+
+
+def _mix(
+    program: Program,
+    images: View,
+    axis: int,
+    after: int,
+    rule: Callable[..., Taps],
+    options: tuple,
+    steps: Sequence[Step] = (),
+) -> View:
+    """Along one axis, `after` new pixels: by a step for each tap, or as a weighted sum."""
+    before, width = images.shape[axis], math.prod(images.shape[axis + 1 :])
+    places, weights, count = _tables(rule, before, after, options, width, images.dtype)
+    count = pinned(count)
     require(count <= _MOST_TAPS, "the code for each tap is written out")
     out = program.empty((*images.shape[:axis], after, *images.shape[axis + 1 :]), images.dtype)
-    narrow, piece = width if width <= _NARROW else 0, parts(_ELEMENTS_IN_AN_ITEM, width)
+    narrow, piece = width if most(width) <= _NARROW else 0, parts(_ELEMENTS_IN_AN_ITEM, typical(width))
     program.call(
-        mix_pixels(images.dtype, steps or (_add,) * count, narrow),
+        mix_pixels(images.dtype, tuple(steps) or (_add,) * count, narrow),
         *(out, program.contiguous(images)),
-        *(program.constant(taps[0].ravel() * width, INT64), program.constant(taps[1].ravel(), images.dtype)),
+        *(program.constant(places), program.constant(weights)),
         *(before, after, width, piece),
         items=math.prod(images.shape[:axis]) * parts(after, piece),
         work=out.size * count * 4,
@@ -89,8 +109,8 @@ def _resized(
     if not _fit(images, size, *options):
         return None
     # Mixing columns is the slower step, so it is done while there are fewer rows, if the order is free.
-    for axis in (1, 2) if size[0] < images.shape[1] and rule is not linear_taps else (2, 1):
-        images = _mix(program, images, axis, rule(images.shape[axis], int(size[axis - 1]), *options), *steps)
+    for axis in (1, 2) if typical(size[0]) < typical(images.shape[1]) and rule is not linear_taps else (2, 1):
+        images = _mix(program, images, axis, size.item(axis - 1), rule, options, steps)
     return images
 
 
@@ -107,7 +127,7 @@ def bilinear(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Interpolates between the two pixels around each new one."""
-    images, options = as_floats(program, images), (align_corners, half_pixel_centers)
+    images, options = program.cast(images, np.float32), (align_corners, half_pixel_centers)
     return _resized(program, linear_taps, images, size, *options, steps=[_copy, _move_towards])
 
 
@@ -117,19 +137,21 @@ def bicubic(
     program: Program, images: View, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool
 ) -> View | None:
     """Interpolates between the four pixels around each new one."""
-    return _resized(program, cubic_taps, as_floats(program, images), size, align_corners, half_pixel_centers)
+    return _resized(
+        program, cubic_taps, program.cast(images, np.float32), size, align_corners, half_pixel_centers
+    )
 
 
 @replaces("ResizeArea")
 @declining
 def area(program: Program, images: View, size: np.ndarray, *, align_corners: bool) -> View | None:
     """Averages the pixels that each new one covers."""
-    return _resized(program, area_taps, as_floats(program, images), size, align_corners, False)
+    return _resized(program, area_taps, program.cast(images, np.float32), size, align_corners, False)
 
 
-def _by_source(taps: Taps, size: int) -> Taps:
+def _by_source(new: int, size: int, rule: Rule, *options: bool) -> Taps:
     """The taps turned round: for each old pixel, the new ones that it went into, padded with weights of 0."""
-    places, weights = taps
+    places, weights = rule(size, new, *options)
     targets, columns = np.nonzero(weights)
     order = np.argsort(sources := places[targets, columns], kind="stable")
     counts = np.bincount(sources, minlength=size)
@@ -144,7 +166,7 @@ def _transposed(program: Program, rule: Rule, grads: View, size: np.ndarray, *op
     if not _fit(grads, size, *options):
         return None
     for axis, old in enumerate(size.tolist(), 1):
-        grads = _mix(program, grads, axis, _by_source(rule(old, grads.shape[axis], *options), old))
+        grads = _mix(program, grads, axis, old, _by_source, (rule, *options))
     return grads
 
 
@@ -167,5 +189,5 @@ def bilinear_gradient(
     """Adds up, with their weights, the pixels that each one was interpolated into."""
     if original_image.dtype != np.float32:
         return None
-    size = np.array(original_image.shape[1:-1])
+    size = np.array(original_image.shape[1:-1], object)
     return _transposed(program, linear_taps, grads, size, align_corners, half_pixel_centers)

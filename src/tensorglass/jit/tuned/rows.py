@@ -119,18 +119,18 @@ def apply(program: Program, function: Callable[..., Any], turns: int, *operands:
     ]
     matrices = [x if picks else x.broadcast_to((turns, width)) for x, (_, picks) in zip(matrices, operands)]
     forms = tuple(
-        _Form(x.dtype, picks is not None, i in written, x.strides[1] != 0 and width > 1)
+        _Form(x.dtype, picks is not None, i in written, x.strides[1] != 0 and width != 1)
         for i, (x, (_, picks)) in enumerate(zip(matrices, operands))
     )
     shares = program.threads * (1 if operands[0].indices else 4)
     program.call(
         on_rows(
-            formula, forms, program.host.lanes(f"u{max(forms[0].dtype.itemsize, 4)}") if width > 1 else 1
+            formula, forms, program.host.lanes(f"u{max(forms[0].dtype.itemsize, 4)}") if width != 1 else 1
         ),
         *matrices,
         *(picks for _, picks in operands if picks),
         *(x.strides[0] for x in matrices),
         *(turns, width, shares),
         items=shares if turns and width else 0,
-        work=turns * (_WORK_PER_ROW + width * len(operands)) if width > 1 or not operands[0].indices else 0,
+        work=turns * (_WORK_PER_ROW + width * len(operands)) if width != 1 or not operands[0].indices else 0,
     )

@@ -54,9 +54,9 @@ def sparse_cross_entropy(program: Program, features: View, labels: View) -> list
     """The same for class numbers. Comparing a column's number with the label picks it, with no gather."""
     if features.ndim != 2 or labels.shape != features.shape[:1] or not features.size:
         return None
-    classes = program.constant(np.arange(features.shape[1]), np.int32)
+    classes = program.counting(features.shape[1], np.int32)
     labels = check_range(program, labels, classes.size).sliced(slice(None), None)
-    labels = program.map(lambda label: label.astype(np.int32), labels)
+    labels = program.cast(labels, np.int32)
     shifted, weights, total = _exponentials(program, features)
     chosen = program.map(lambda x, number, label: np.where(number == label, x, 0), shifted, classes, labels)
     chosen = program.reduce(np.add, chosen, [1], keepdims=True)

@@ -9,10 +9,12 @@ channels.
 
 import enum
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from tensorglass.jit.elastic import deferred, typical
 from tensorglass.jit.epilogue import Code, Epilogue
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
@@ -34,6 +36,7 @@ class Role(enum.IntEnum):
     TAP = 2
 
 
+@deferred
 @functools.lru_cache(maxsize=256)
 def table(axis: Axis, result: Role, operands: tuple[tuple[Role, int], ...]) -> np.ndarray:
     """First where each result's entries start, and then the entries: an offset into each operand."""
@@ -106,7 +109,7 @@ def slide(
         for number, axis in enumerate(axes, 1)
     ]
     (height, width), lanes = (axis[result] for axis in axes), program.host.lanes(dtype)
-    needed = parts(channels, lanes)
+    needed = parts(typical(channels), lanes)
     vectors = min((4, 3, 2, 1), key=lambda count: parts(needed, count) * (count + _COST_OF_A_STEP))
 
     def emit(out: View, epilogue: Epilogue) -> None:
@@ -118,7 +121,7 @@ def slide(
             *(*(x.strides[0] for x in arrays), height, width, channels),
             *epilogue.arguments,
             items=images * height,
-            work=images * len(tables[0]) * len(tables[1]) * max(channels, lanes) // len(arrays),
+            work=images * math.prod(axis.places * axis.taps for axis in axes) * needed * lanes * len(arrays),
         )
 
     return program.produce((images, height, width, channels), dtype, arrays, emit)

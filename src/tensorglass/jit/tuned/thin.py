@@ -6,6 +6,7 @@ the order in which it lies: a few of its rows at a time are scaled and added to 
 
 import numpy as np
 
+from tensorglass.jit.elastic import is_fixed
 from tensorglass.jit.epilogue import Code, Epilogue
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
@@ -20,7 +21,7 @@ _STREAMS = 4
 
 def suits(left: View, right: View, is_packing_free: bool) -> bool:
     """Whether these are two such matrices. The microkernel takes over sooner if it gets packed panels."""
-    if left.ndim != 2 or right.ndim != 2 or right.strides[1] != 1:
+    if left.ndim != 2 or right.ndim != 2 or right.strides[1] != 1 or not is_fixed(*left.shape, *right.shape):
         return False
     is_large = right.shape[1] >= _FEWEST_COLUMNS and right.size >= _FEWEST_ELEMENTS
     return is_large and left.shape[0] <= (_MOST_ROWS_IF_PACKED if is_packing_free else _MOST_ROWS)

@@ -5,10 +5,12 @@ become a *run* of evenly spaced elements, and a small table says where each run 
 """
 
 import functools
+import math
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from tensorglass.jit.elastic import deferred
 from tensorglass.jit.values import Value
 from tensorglass.jit.views import Shape
 
@@ -19,15 +21,25 @@ Number = TypeVar("Number", int, Value)
 class Walk(NamedTuple):
     """One order of visiting several arrays together."""
 
-    starts: np.ndarray  # A row for each run, with its offset in each array.
+    outer: tuple[Shape, ...]  # The shape of the axes outside a run, and then their strides in each array.
     length: int
     steps: Shape  # The distance between neighbours in a run, for each array.
 
     @property
+    def runs(self) -> int:
+        return math.prod(self.outer[0])
+
+    @property
+    def starts(self) -> np.ndarray:
+        """A row for each run, with its offset in each array."""
+        return offsets(*self.outer)
+
+    @property
     def size(self) -> int:
-        return len(self.starts) * self.length
+        return self.runs * self.length
 
 
+@deferred
 @functools.lru_cache(maxsize=256)
 def offsets(shape: Shape, *strides: Shape) -> np.ndarray:
     """A row for each index into `shape`, in row-major order, with its offset under each set of strides."""
@@ -41,12 +53,12 @@ def walk(shape: Shape, *strides: Shape) -> Walk:
     """Visits `shape` in row-major order, in the longest runs that are evenly spaced in every array."""
     length, steps, outer = 1, (1,) * len(strides), len(shape)
     for size, *along in reversed(list(zip(shape, *strides))):
-        if length == 1 and size > 1:
+        if length == 1 and size != 1:
             steps = tuple(along)
-        elif size > 1 and along != [length * step for step in steps]:
+        elif size != 1 and along != [length * step for step in steps]:
             break
         length, outer = length * size, outer - 1
-    return Walk(offsets(shape[:outer], *(each[:outer] for each in strides)), length, steps)
+    return Walk(tuple(each[:outer] for each in (shape, *strides)), length, steps)
 
 
 def parts(size: int, part: int) -> int:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tensorglass.graph.pages import lasting_empty
+from tensorglass.jit.elastic import typical
 from tensorglass.jit.epilogue import Epilogue
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import cook_toom, microkernel, packing, stages
@@ -76,7 +77,8 @@ def choose(program: Program, x: View, axes: Sequence[Axis], filters: int, is_con
         axis.stride > 1 or axis.dilation > 1 or axis.taps not in _POINTS_BY_TAPS for axis in axes
     ):
         return None
-    lanes, (images, *_, channels) = program.host.lanes(x.dtype), x.shape
+    lanes, images, channels = program.host.lanes(x.dtype), typical(x.shape[0]), x.shape[-1]
+    axes = [axis.typical for axis in axes]
     weights, taps = channels * parts(filters, lanes), axes[0].taps * axes[1].taps
 
     def cycles(scheme: Scheme) -> float:
@@ -145,12 +147,13 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
     """The convolution of channels-last images."""
     x, (*_, channels, filters) = program.contiguous(x), filter.shape
     squares, limit = x.shape[0] * math.prod(scheme.counts(axes)), _group_limit(x, scheme, filters)
-    group = even_part(squares, limit + limit // 4)
-    height = group if squares <= 2 * group else _MIN_GROUP
+    usual = typical(squares)
+    group = even_part(usual, limit + limit // 4)
+    height = group if usual <= 2 * group else _MIN_GROUP
     tile = microkernel.choose_tile(program.host, x.dtype, height, scheme.points * channels, filters)
     panels = parts(filters, tile.columns)
-    items = parts(parts(squares, group) * panels, program.threads) * program.threads  # The same for each.
-    turns = Turns(squares, parts(squares, parts(items, panels) * tile.rows) * tile.rows, 1, panels)
+    items = parts(parts(usual, group) * panels, program.threads) * program.threads  # The same for each.
+    turns = Turns(squares, parts(usual, parts(items, panels) * tile.rows) * tile.rows, 1, panels)
     tile = microkernel.unrolled_if_possible(program.host, x.dtype, tile, turns.group, channels)
     weights = program.shared(
         (scheme, tile.columns), [filter], lambda: _weights(program, filter, scheme, tile)
@@ -171,7 +174,7 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
             Stage(finishing, (*turns, *outputs, out, *grid, tile.columns, *epilogue.arguments)),
         ]
         items = parts(squares, turns.group) * turns.panels
-        stages.call(program, pipeline, items=items, turns=1, work=squares * weights.size // 2)
+        stages.call(program, pipeline, items=items, turns=1, work=usual * weights.size // 2)
 
     return program.produce((x.shape[0], *places(axes), filters), x.dtype, [x, weights], emit)
 
@@ -180,9 +183,10 @@ def to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis], schem
     """The gradient for the filter: summed over the squares at each point, and then taken back to taps."""
     x, grad, channels, filters = program.contiguous(x), program.contiguous(grad), x.shape[-1], grad.shape[-1]
     squares = x.shape[0] * math.prod(scheme.counts(axes))
-    tile = microkernel.choose_tile(program.host, x.dtype, channels, scheme.points * squares, filters)
+    usual = typical(squares)
+    tile = microkernel.choose_tile(program.host, x.dtype, channels, scheme.points * usual, filters)
     panels = parts(filters, tile.columns)
-    piece = parts(squares, min(parts(_PIECES, panels), parts(squares, 4 * _MAX_GROUP)))
+    piece = parts(usual, min(parts(_PIECES, panels), parts(usual, 4 * _MAX_GROUP)))
     group = even_part(piece, _group_limit(x, scheme, filters))
     turns, rows = Turns(squares, group, parts(piece, group), panels), parts(channels, tile.rows) * tile.rows
     pieces = parts(squares, group * turns.groups)
@@ -195,7 +199,7 @@ def to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis], schem
         Stage(spreading, (*turns, *grads, *source, tile.columns, tile.columns)),
         Stage(winograd_sums(x.dtype, tile), (*turns, *inputs, *grads, totals, scheme.points, rows)),
     ]
-    work = squares * totals.size // (2 * pieces)
+    work = usual * math.prod(totals.shape[1:]) // 2
     stages.call(program, pipeline, items=pieces * panels, turns=turns.groups, work=work)
     taps = _to_taps(program, program.reduce(np.add, totals, [0]), scheme)
     by_panel = program.reshape(taps, (panels, axes[0].taps, axes[1].taps, rows, tile.columns))

@@ -262,7 +262,7 @@ def _stated_sizes(size: Any, stated: np.ndarray, count: int) -> list[Any]:
     require(len(sizes) == count, "there must be one size for each part")
     require(sizes.count(-1) <= 1, "only one size can be -1")
     rest = None if size is None else size - sum(n for n in sizes if n != -1)
-    if min(sizes) < -1 or (rest is not None and (rest < 0 if -1 in sizes else rest != 0)):
+    if any(n < -1 for n in sizes) or (rest is not None and (rest < 0 if -1 in sizes else rest != 0)):
         raise ValueError(f"size {size} does not split into {sizes}")
     return [rest if n == -1 else n for n in sizes]
 

@@ -56,7 +56,7 @@ def vector(array: np.ndarray, what: str) -> list[Any]:
 def sizes(array: np.ndarray, what: str = "shape") -> tuple[int, ...]:
     """For kernels: the shape that an input describes. Old graphs give a vector's length as a scalar."""
     entries = tuple(vector(array.reshape(1) if array.ndim == 0 else array, what))
-    if entries and min(entries) < 0:
+    if any(size < 0 for size in entries):
         raise ValueError(f"{what} {entries} has a negative size")
     return entries
 
@@ -186,8 +186,8 @@ def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> T
 @op(Tshape=INDEX, views=True)
 def Reshape(tensor: Array[T], shape: Array[Tshape]) -> Array[T]:
     """The same elements in another shape."""
-    wanted = vector(shape, "shape") if shape.ndim else [int(shape)]
-    if wanted and min(wanted) < -1:
+    wanted = vector(shape, "shape") if shape.ndim else [shape.item()]
+    if any(size < -1 for size in wanted):
         raise ValueError(f"shape {wanted} has a negative size")
     if tensor.size == 0 and 0 in wanted and wanted.count(-1) == 1:
         # Nothing decides the missing size, so the axes that are not empty do.

@@ -104,7 +104,7 @@ def _convolved_dims(window: Window, input: Dims, filter: Dims) -> Sizes:
 
 def stated_shape(sizes: np.ndarray, rank: int) -> Sizes:
     """The shape that a backprop op is asked to give."""
-    require(sizes.shape == (rank,) and sizes.min() >= 0, f"{sizes.tolist()} is not a shape of rank {rank}")
+    require(sizes.shape == (rank,) and all(sizes >= 0), f"{sizes.tolist()} is not a shape of rank {rank}")
     return tuple(sizes.tolist())
 
 

@@ -100,19 +100,21 @@ class Window(NamedTuple):
         if size is None or span is None:
             return None
         padded = size + (sum(self.explicit[axis]) if self.explicit else 0)
-        count = int(
-            (padded - span + stride) / stride
-        )  # rounds towards zero, so a near miss is an empty output
-        require(count >= 0, f"a window of {span} exceeds a size of {padded}")
-        return count
+        room = padded - span + stride
+        require(room > -stride, f"a window of {span} exceeds a size of {padded}")
+        return max(room, 0) // stride  # a near miss is an empty output
 
     def pads(self, sizes: Sizes) -> tuple[tuple[int, int], ...]:
         """The padding (before, after) on each axis. "SAME" puts the odd one after."""
         if self.padding != "SAME":
             return self.explicit or ((0, 0),) * len(sizes)
-        steps = zip(self.output_sizes(sizes), self.strides, self.spans, sizes)
-        totals = [max((count - 1) * stride + span - size, 0) for count, stride, span, size in steps]
-        return tuple([(total // 2, total - total // 2) for total in totals])
+        pads = []
+        for count, stride, span, size in zip(self.output_sizes(sizes), self.strides, self.spans, sizes):
+            total = (count - 1) * stride + span - size
+            if span < stride:  # only a window that skips elements can stop short of the end
+                total = max(0, total)
+            pads.append((total // 2, total - total // 2))
+        return tuple(pads)
 
     def split(self, shape: Dims) -> tuple[Any, Sizes, Any]:
         """A shape in the op's format, as (batch, spatial sizes, channels)."""

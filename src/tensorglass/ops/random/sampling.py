@@ -48,7 +48,7 @@ def seed_attrs(seed: int | None) -> dict[str, int | None]:
 def count_of(shape: np.ndarray) -> int:
     """The number of samples that a `shape` input asks for."""
     sizes = shape.tolist()
-    require(shape.ndim == 1 and min(sizes, default=0) >= 0, f"shape must be a vector of sizes, not {sizes}")
+    require(shape.ndim == 1 and all(shape >= 0), f"shape must be a vector of sizes, not {sizes}")
     return math.prod(sizes)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tensorglass.jit.steps import Call, Callback
 from tensorglass.runtime import collector, phases
 from tensorglass.runtime.compiled import checking, listing, repeating, tracing
+from tensorglass.runtime.compiled.changing import Changes
 from tensorglass.runtime.compiled.sites import Probe, Site, Variant, gain_of, variant_from
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Stuck
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from tensorglass.runtime.compiled.compiler import Compiler
 
 _LOOKS_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
+_GAIN_OVER_ELASTIC = 1 / 32  # Of a tape for one set of shapes, as a share of its gain over the interpreter.
+_PATIENCE_AMID_CHANGE = (
+    8  # Of a new site, when shapes are known to change. In a loop it counts 16 times less.
+)
 
 
 class Block:
@@ -58,18 +63,52 @@ class Block:
         """How to go on from `position` in this run. This is where compiling happens."""
         if variant := self._hopeless.get(position):
             return variant
-        site = self.sites.get(position) or self.sites.setdefault(position, Site())
+        if not (site := self.sites.get(position)):
+            with self.compiler.lock:
+                self._open_site(position, values)
+            return self.variant_at(position, values)
         if variant := (None if self._is_looking else site.fruitless) or site.find(values):
             return variant
+        elastic = site.elastic.find(values) if site.elastic else None
+        if elastic and (self.compiler.is_eager or elastic.hits % _LOOKS_EVERY):
+            return elastic
         with self.compiler.lock:
-            if variant := site.find(values):
-                return variant
-            if not (self.compiler.is_eager or site.is_worth_compiling(values)):
-                stop = site.latest.stop if site.latest else len(self.instructions)
-                # The shapes keep changing, but not those of the variables: their updates can stay compiled.
-                return Variant(self._first_update if position < self._first_update < stop else stop, None)
-            with collector.paused():
-                return self._compile(site, position, values)
+            return site.find(values) or self._after_a_miss(site, position, values, elastic)
+
+    def _open_site(self, position: int, values: Values) -> None:
+        """While shapes keep changing, a site waits to see how. One that is hopeless need not."""
+        site = Site()
+        if self.compiler.has_changing_shapes and not position >= self._first_update > 0:
+            site = Site.waiting(values, _PATIENCE_AMID_CHANGE * (16 if self.loop else 1))
+            if isinstance(self.instructions[position].step, Node):
+                first_step = self._traceable[: position + 1]
+                traced = tracing.trace_from(
+                    self.compiler.new_trace(values, site, Changes(set(), {})), first_step, position
+                )
+                if traced.is_hopeless:
+                    return self._give_up_on(position, traced.reason)
+        self.sites.setdefault(position, site)
+
+    def _after_a_miss(self, site: Site, position: int, values: Values, elastic: Variant | None) -> Variant:
+        if elastic:
+            # Only with fixed shapes can a loop of changing length be unrolled, and that gains much.
+            would_unroll = position == 0 and elastic.stop <= self._last_loop
+            weight = _LOOKS_EVERY * (1 if would_unroll else _GAIN_OVER_ELASTIC)
+            return (
+                self._compile(site, position, values)
+                if site.is_worth_compiling(values, False, weight)
+                else elastic
+            )
+        if changes := site.changes_if_worthwhile(values, self.compiler.is_eager):
+            try:
+                return self._compile(site, position, values, changes)
+            except TypeError:  # A kernel that is planned after fusion needs a fixed size.
+                site.give_up_on_elastic()
+        if site.is_worth_compiling(values, self.compiler.is_eager):
+            return self._compile(site, position, values)
+        stop = site.latest.stop if site.latest else len(self.instructions)
+        # The shapes keep changing, but not those of the variables: their updates can stay compiled.
+        return Variant(self._first_update if position < self._first_update < stop else stop, None)
 
     def run_variant(
         self, position: int, variant: Variant, values: Values, stopwatch: Stopwatch | None
@@ -101,11 +140,12 @@ class Block:
             self._spans[start, stop] = self.compiler.interpreter.merged(self.instructions[start:stop])
         return self._spans[start, stop]
 
-    def _compile(self, site: Site, start: int, values: Values) -> Variant:
+    @collector.paused()
+    def _compile(self, site: Site, start: int, values: Values, changes: Changes | None = None) -> Variant:
         limit = min((position for position in self._fences if position > start), default=None)
         while True:
             trace, stop, reason, is_hopeless = tracing.trace_from(
-                self.compiler.new_trace(values, site), self._traceable[:limit], start
+                self.compiler.new_trace(values, site, changes), self._traceable[:limit], start
             )
             wanted = [slot for slot in trace if self._last_reads.get(slot, -1) >= stop]
             escaping = tracing.containers_in([trace[slot] for slot in wanted])
@@ -132,7 +172,8 @@ class Block:
         ]
         updates = self.instructions[self._first_update : stop] if start < self._first_update else []
         variant = variant_from(trace, stop, stretch, reason, spent, {step for step, _, _ in updates})
-        site.add(Probe.of(trace), values, variant)
+        (site.add_elastic if changes else site.add)(Probe.of(trace), values, variant)
+        self.compiler.has_changing_shapes |= bool(changes) and not self.compiler.is_eager
         self._is_fruitless = all(other.fruitless for other in list(self.sites.values()))
         return variant
 
@@ -161,6 +202,12 @@ class Block:
                 break
             first = position if step.definition.writes else first
         return first
+
+    @functools.cached_property
+    def _last_loop(self) -> int:
+        return max(
+            (i for i, (step, _, _) in enumerate(self.instructions) if isinstance(step, Loop)), default=-1
+        )
 
     @functools.cached_property
     def _fences(self) -> list[int]:
@@ -226,7 +273,7 @@ class Body(Block):
 
     def _compile_repeater(self, values: Values) -> Variant | None:
         with self.compiler.lock, collector.paused():
-            if not (self.compiler.is_eager or self.repeaters.is_worth_compiling(values)):
+            if not self.repeaters.is_worth_compiling(values, self.compiler.is_eager):
                 return None
             trace = self.compiler.new_trace(values, self.repeaters)
             try:

@@ -13,6 +13,7 @@ from tensorglass.graph.dtypes import DType
 from tensorglass.graph.literals import Constant
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.tensor import Tensor
+from tensorglass.jit.elastic import is_fixed
 from tensorglass.jit.views import View
 from tensorglass.ops.core import Const, Placeholder
 from tensorglass.runtime.compiled.trace import Trace
@@ -49,7 +50,7 @@ def _contradicts(kernel: BoundKernel, inputs: list[Any], shapes: list[Any]) -> b
 def call_back(trace: Trace, node: Node, kernel: BoundKernel, inputs: list[Any]) -> list[View] | None:
     """The outputs of a pure node, or None if only running it can tell their shapes."""
     inputs = [dereferenced(value) for value in inputs]
-    is_plain = all(type(value) in (View, np.ndarray) and value.dtype in DTYPES for value in inputs)
+    is_plain = all(type(x) in (View, np.ndarray) and x.dtype in DTYPES and is_fixed(*x.shape) for x in inputs)
     # An attr that states a shape is the user's claim, and the op that has one may return any other.
     if not is_plain or any("shape" in name for name in node.definition.signature.attrs):
         return None

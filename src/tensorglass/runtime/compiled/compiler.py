@@ -12,8 +12,9 @@ from tensorglass.jit import host
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled import listing
 from tensorglass.runtime.compiled.blocks import Block, Body
+from tensorglass.runtime.compiled.changing import Changes, Givens
 from tensorglass.runtime.compiled.checking import Recorder
-from tensorglass.runtime.compiled.sites import Probe, Site, Variant
+from tensorglass.runtime.compiled.sites import Site, Variant
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Trace
 from tensorglass.runtime.compiled.tracing import Tracer
@@ -38,7 +39,9 @@ class Compiler:
         self.top = Block(self, None, interpreter.instructions)
         self.bodies: dict[Loop, Body] = {}
         self.last_path: Sequence[Variant] = ()  # The variants that the latest run went by.
-        self._real_containers: set[Node] = set()
+        self.has_changing_shapes = False
+        self.real_containers: set[Node] = set()
+        self.real_containers_if_elastic: set[Node] = set()
         self._constant_views: dict[int, tuple[np.ndarray, View]] = {}
         self._site: Site | None = None  # The first site, once a stretch from there has been the whole plan.
 
@@ -46,18 +49,19 @@ class Compiler:
     def recorder(self) -> Recorder:
         return Recorder(self.interpreter.subgraph, self.steps, self.interpreter.host)
 
-    def new_trace(self, values: Values, site: Site) -> Trace:
+    def new_trace(self, values: Values, site: Site, changes: Changes | None = None) -> Trace:
         """A trace that starts from a run's present values."""
-        trace = Trace(values, self.interpreter.constants, self.interpreter.host, self.threads)
-        trace.real_containers, trace.recipe_book = self._real_containers, site.recipe_book
+        givens = Givens(changes) if changes else None
+        trace = Trace(values, self.interpreter.constants, self.interpreter.host, self.threads, givens)
+        trace.real_containers = self.real_containers_if_elastic if changes else self.real_containers
+        trace.recipe_book = site.recipe_book
         trace.lasting_views = self._constant_views
         return trace
 
     def expect_changing_shapes(self, feeds: list[np.ndarray], patience: int) -> None:
-        """Puts off the first tape for the whole plan until the feeds have had one shape `patience` times."""
-        site = Site()
-        site.wait(Probe(tuple(range(len(feeds)))), feeds, patience)
-        self.top.sites.setdefault(0, site)
+        """Puts off a tape for one set of shapes until the feeds have had those `patience` times."""
+        self.has_changing_shapes = True
+        self.top.sites.setdefault(0, Site.waiting(feeds, patience))
 
     def body_of(self, loop: Loop, instructions: list[Instruction]) -> Body:
         """The body of a loop that was not unrolled."""

@@ -1,7 +1,7 @@
 """Decides what becomes of each node in a trace. The first of these that applies is used:
 
 1. a rule of its own, for ops on variables, containers and shapes (`rules/`);
-2. folding, if its inputs are all constants;
+2. folding, if its inputs are all constants or sizes (`size_tensors.py`);
 3. a tuned kernel (`jit/tuned/`), or a rule written in the same way (`rules/`);
 4. its kernel's formula, if it is element-wise;
 5. a call back to its NumPy kernel, if its shape rule can tell what that will return.
@@ -27,8 +27,8 @@ from tensorglass.graph.state import Context, Host
 from tensorglass.jit.steps import Call
 from tensorglass.jit.tuned.registry import Tuned, all_tuned
 from tensorglass.jit.views import View
-from tensorglass.runtime.compiled import callbacks, elementwise, rules
-from tensorglass.runtime.compiled.trace import Stuck, Trace, cell_in, compact
+from tensorglass.runtime.compiled import callbacks, elementwise, rules, size_tensors
+from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace, cell_in, compact
 from tensorglass.runtime.nodes import Node
 
 # How a node was dealt with, for the log.
@@ -65,12 +65,21 @@ class Lowering:
     def kernel(self) -> Callable[..., Any]:
         return bind(self.node.definition, self.node.attrs, self.context)
 
+    def call_unbound(self, inputs: list[Any], **attrs: Any) -> list[Any]:
+        """The kernel's flat outputs as it returns them, for inputs that need not be arrays of its dtypes."""
+        kernel, signature = self.node.definition.kernel, self.node.definition.signature
+        attrs = self.node.attrs | attrs
+        results = kernel(*grouped(signature.inputs, inputs, attrs), **keywords_for(kernel, attrs))
+        return flattened(signature.outputs, results)
+
     def trace(self, trace: Trace, inputs: list[Any]) -> list[Any]:
         """Adds the node's steps to the program, and gives its outputs. Raises `Stuck`."""
         node = self.node
         trace.program.origins = (node,)
         inputs = [trace.simplified(value) for value in inputs]
-        if self.rule:
+        if SizeTensor in map(type, inputs) and (outputs := size_tensors.fold(trace, self, inputs)):
+            how = FOLDED
+        elif self.rule:
             how, outputs = RULE, self.rule(trace, self, *inputs)
         else:
             how, outputs = self._by_kind(trace, inputs)
@@ -133,7 +142,7 @@ class Lowering:
         yield
         for step in trace.program.steps[first:]:
             if isinstance(step, Call) and step.kernel.can_fail:
-                operands = [trace.view(value) if cell_in(value) else value for value in inputs]
+                operands = [trace.view(x) if cell_in(x) or type(x) is SizeTensor else x for x in inputs]
                 step.reads = [*step.reads, *(value for value in operands if type(value) is View)]
                 trace.explanations[step] = self.node, operands
 

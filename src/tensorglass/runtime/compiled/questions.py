@@ -61,6 +61,7 @@ class Recipe:
         return done[self]
 
 
+@np.errstate(all="ignore")
 def answer(question: Recipe, values: Sequence[Any], done: dict[Recipe, Any]) -> bytes | None:
     """What a recipe gives, in a form that can be compared. None if it fails, as the run itself then will."""
     try:

@@ -11,16 +11,19 @@ import numpy as np
 
 from tensorglass.graph.pages import address_of
 from tensorglass.graph.state import Cell
+from tensorglass.jit.elastic import is_fixed, typical
 from tensorglass.jit.views import View
 from tensorglass.runtime import costs
 from tensorglass.runtime.compiled import lower, questions
+from tensorglass.runtime.compiled.changing import Changes, History
 from tensorglass.runtime.compiled.questions import Recipe
 from tensorglass.runtime.compiled.stretch import Stretch
-from tensorglass.runtime.compiled.trace import Trace, cell_in, owner
+from tensorglass.runtime.compiled.trace import Opaque, Trace, cell_in, owner
 from tensorglass.runtime.interpreter import Values
 from tensorglass.runtime.nodes import Node
 
 MAX_VARIANTS = 64
+_MAX_ELASTIC_VARIANTS = 8
 _MAX_REMEMBERED_MISSES = 4096
 _SHARE_LOST_FIRST = 1 / 3  # Of the cost of tracing. What has come back that often will come again.
 _PATIENCE_WHEN_FULL = 12  # A new variant then displaces one that may be just as useful.
@@ -33,6 +36,7 @@ class Probe(NamedTuple):
     cells: tuple[Cell, ...] = ()
     arrays: frozenset[int] = frozenset()  # The identities of those variables' arrays,
     owners: frozenset[int] = frozenset()  # and of the memory that they lie in.
+    loose: frozenset[int] = frozenset()  # The slots of whose shapes only the rank is fixed.
 
     @staticmethod
     def of(trace: Trace) -> Probe:
@@ -42,12 +46,13 @@ class Probe(NamedTuple):
             tuple(trace.shadows),
             frozenset(map(id, arrays)),
             frozenset(map(owner, arrays)),
+            frozenset(slot for slot, value in trace.inputs.items() if _is_loose(value)),
         )
 
     def look(self, values: Values) -> Hashable:
         """The shape of each array, the identity of each variable's array, and which slots are DEAD."""
         seen: list[Any] = [id(cell.value) for cell in self.cells] if self.cells else []
-        owners = self.owners
+        owners, loose = self.owners, self.loose
         for slot in self.slots:
             value = values[slot]
             if type(value) is not np.ndarray:
@@ -59,12 +64,16 @@ class Probe(NamedTuple):
                     id(value) if id(value) in self.arrays else (address_of(value), value.shape, value.strides)
                 )
             else:
-                seen.append(value.shape)
+                seen.append(value.ndim if slot in loose else value.shape)
         return tuple(seen)
 
     def elements(self, values: Values) -> int:
         """How large the run is, by the arrays that the stretch starts from."""
         return 1 + sum(values[slot].size for slot in self.slots if type(values[slot]) is np.ndarray)
+
+
+def _is_loose(stand_in: Any) -> bool:
+    return type(stand_in) is Opaque or (type(stand_in) is View and not is_fixed(*stand_in.shape))
 
 
 @dataclasses.dataclass(slots=True, eq=False)
@@ -78,14 +87,21 @@ class Variant:
     answers: Sequence[tuple[Recipe, bytes]] = ()
     arrays: Sequence[Any] = ()  # The variables' arrays, held so that their identities stay theirs.
     patience: int = 1  # How many runs like its own are interpreted before one more variant is compiled.
+    fits: Callable[[Values], object] | None = None  # Whether a run's sizes do, if it is elastic.
     hits: int = 0
     shortcut: Callable[[Values], list[np.ndarray]] | None = None  # From feeds to fetches, if it does all.
 
 
 class Site:
-    """Finds the variant that fits a run, and decides when a new one is worth compiling."""
+    """Finds the variant that fits a run, and decides when a new one is worth compiling.
+
+    Its own variants are each for one set of shapes. Those for many are at a second site, `elastic`.
+    """
 
     def __init__(self) -> None:
+        self.elastic: Site | None = None
+        self._history = History()
+        self._runs_until_elastic = 0.0
         self.recipe_book: dict[Hashable, Recipe] = {}
         self.latest: Variant | None = None
         self._tables: list[tuple[Probe, dict[Hashable, list[Variant]]]] = []
@@ -95,9 +111,12 @@ class Site:
         self._latest_elements = 1  # if it is no larger than this.
         self.fruitless: Variant | None = None  # The latest variant, if tracing has never paid here.
 
-    def wait(self, probe: Probe, values: Values, patience: int) -> None:
-        """Makes even the first variant wait until its situation has come `patience` times."""
-        self._tables, self._patience, self._latest_elements = [(probe, {})], patience, probe.elements(values)
+    @staticmethod
+    def waiting(values: Values, patience: int) -> Site:
+        """A site at which even the first variant waits until its situation has come `patience` times."""
+        site, probe = Site(), Probe(tuple(i for i, x in enumerate(values) if type(x) is np.ndarray))
+        site._tables, site._patience, site._latest_elements = [(probe, {})], patience, probe.elements(values)
+        return site
 
     def find(self, values: Values) -> Variant | None:
         """The variant for this run, if there is one."""
@@ -105,9 +124,11 @@ class Site:
         for entry in tables:
             probe, table = entry
             candidates = table.get(probe.look(values))
-            variant = candidates and (
-                _answered(candidates, values) if candidates[0].answers else candidates[0]
-            )
+            if not candidates:
+                continue
+            variant: Variant | None = candidates[0]
+            if candidates[0].answers or candidates[0].fits:
+                variant = _answered(candidates, values)
             if variant:
                 variant.hits += 1
                 if entry is not tables[0] and variant.hits % 16 == 0:  # The usual case should be tried first.
@@ -115,9 +136,26 @@ class Site:
                 return variant
         return None
 
-    def is_worth_compiling(self, values: Values) -> bool:
-        """Counts a miss. A situation is compiled once it has come often enough."""
-        if not self._tables:
+    def changes_if_worthwhile(self, values: Values, is_eager: bool) -> Changes | None:
+        """Counts a run that no variant fits. Once enough have come in enough shapes, says what is elastic."""
+        self._runs_until_elastic -= 1
+        if self._runs_until_elastic == math.inf or not self._history.note(values):
+            return None
+        return self._history.changes(values) if is_eager or self._runs_until_elastic <= 0 else None
+
+    def add_elastic(self, probe: Probe, values: Values, variant: Variant) -> None:
+        """Keeps an elastic variant. Each one more must be waited for twice as long."""
+        self.elastic = self.elastic or Site()
+        self.elastic.add(probe, values, variant)
+        count, self._patience = self.elastic._compiled, max(self._patience, variant.patience)
+        self._runs_until_elastic = variant.patience * 2**count if count < _MAX_ELASTIC_VARIANTS else math.inf
+
+    def give_up_on_elastic(self) -> None:
+        self._runs_until_elastic = math.inf
+
+    def is_worth_compiling(self, values: Values, is_eager: bool, weight: float = 1) -> bool:
+        """Counts a miss, or a share of one. A situation is compiled once it has come often enough."""
+        if is_eager or not self._tables:
             return True
         if len(self._misses) > _MAX_REMEMBERED_MISSES:
             self._misses.clear()
@@ -126,7 +164,9 @@ class Site:
         answers = [questions.answer(question, values, done) for question, _ in asked]
         probe = self._tables[0][0]
         situation = (probe.look(values), *answers)
-        count = self._misses.pop(situation, 0) + max(1, probe.elements(values) / self._latest_elements / 4)
+        count = self._misses.pop(situation, 0) + weight * max(
+            1, probe.elements(values) / self._latest_elements / 4
+        )
         patience = self._patience * (_PATIENCE_WHEN_FULL if self._compiled >= MAX_VARIANTS else 1)
         if count < patience:
             self._misses[situation] = count
@@ -141,12 +181,13 @@ class Site:
         table.setdefault(probe.look(values), []).append(variant)
         self._tables = [(probe, table), *((other, kept) for other, kept in tables.items() if kept)]
         self.latest, self._patience, self._latest_elements = variant, variant.patience, probe.elements(values)
+        if not self._compiled:
+            self._runs_until_elastic = max(self._runs_until_elastic, variant.patience)
         has_never_paid = variant.stretch is None and (self.fruitless or not self._compiled)
         self.fruitless = variant if has_never_paid else None
         self._compiled += 1
 
 
-@np.errstate(all="ignore")
 def _answered(candidates: list[Variant], values: Values) -> Variant | None:
     done: dict[Recipe, Any] = {}
     given: dict[Recipe, bytes | None] = {}
@@ -157,7 +198,8 @@ def _answered(candidates: list[Variant], values: Values) -> Variant | None:
             if given[question] != expected:
                 break
         else:
-            return variant
+            if not variant.fits or variant.fits(values):
+                return variant
     return None
 
 
@@ -169,7 +211,7 @@ def gain_of(trace: Trace, compiled_anyway: Container[object] = ()) -> float:
             continue
         is_computed = how in (lower.FORMULA, lower.TUNED) and outputs and type(outputs[0]) is View
         per_call, per_element = costs.saved(node)
-        saved = per_call + (per_element * outputs[0].size if is_computed else 0)
+        saved = per_call + (per_element * typical(outputs[0].size) if is_computed else 0)
         first_times[node] = -costs.CALLING_BACK if how == lower.CALLBACK else saved
     repeats = len(trace.log) - len(first_times)
     guards = costs.ENTERING_A_STRETCH + costs.FOLLOWING_A_RECIPE * len(trace.followed)
@@ -188,7 +230,9 @@ def variant_from(
     """A variant that is guarded by the answers which a trace was given."""
     answers = [(question, answer.tobytes()) for question, answer in trace.answers.items()]
     arrays, patience = [x.value for x in trace.shadows], _patience_for(trace, compiled_anyway)
-    return Variant(stop, stretch, reason, spent, answers, arrays, patience)
+    return Variant(
+        stop, stretch, reason, spent, answers, arrays, patience, trace.givens.solve if trace.givens else None
+    )
 
 
 def _patience_for(trace: Trace, compiled_anyway: Container[object]) -> int:

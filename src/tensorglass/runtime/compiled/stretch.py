@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from tensorglass.graph import errors
 from tensorglass.graph.binding import boxed
 from tensorglass.graph.pages import HUGE_PAGE, aligned_empty, lasting_empty
 from tensorglass.graph.state import Cell, Host, check_interrupts
+from tensorglass.jit.elastic import is_same, most, name_for
 from tensorglass.jit.executable import Executable, Frame, KernelFailure
 from tensorglass.jit.steps import Call, Callback
-from tensorglass.jit.views import Storage, View
-from tensorglass.runtime.compiled.trace import Opaque, Trace, cell_in
+from tensorglass.jit.views import Shape, Storage, View
+from tensorglass.runtime.compiled.trace import Opaque, SizeTensor, Trace, cell_in
 from tensorglass.runtime.interpreter import Values, kernel_of
 
 # Is told of each step once it has run, with the frame and when the step began and ended.
@@ -41,8 +42,8 @@ class _Workspace:
             (slot, self._staging(view)) for slot, view in stretch.inputs if stretch.is_staged(view)
         ]
         self.outputs = [self._staging(view) for view in stretch.outputs if stretch.is_staged(view)]
-        self.positions = [(stream, blocks, self._staging(view)) for stream, blocks, view in stretch.draws]
-        self.has_own_arena = stretch.executable.arena_size <= 8 * _SMALL
+        self.positions = [(stream, self._staging(view)) for stream, _, view in stretch.draws]
+        self.has_own_arena = most(stretch.executable.arena_size) <= 8 * _SMALL
         if self.has_own_arena:
             self.frame.use_arena(aligned_empty(stretch.executable.arena_size))
 
@@ -79,10 +80,14 @@ class Stretch:
         self._large_outputs = [view for view in self.outputs if not self.is_staged(view)]
         self._arenas = _arenas.setdefault(self.host, [])
         self._idle: list[_Workspace] = []
+        # What a run needs to know of sizes. If they are elastic, it finds the same in its solution.
+        self._sizes = tuple(x.shape for x in self._large_outputs), tuple(count for _, count, _ in self.draws)
+        self._sizes_name = name_for(trace.givens.ledger, self._sizes) if trace.givens else ""
+        self._solve = trace.givens and trace.givens.solve
 
     def is_staged(self, view: View) -> bool:
         """Whether an input or an output is copied to or from a fixed place, rather than bound at each run."""
-        return view.storage.nbytes <= _SMALL
+        return most(view.storage.nbytes) <= _SMALL
 
     def _sort_results(self, trace: Trace, wanted: Iterable[int]) -> dict[int, View]:
         sources = {value: slot for slot, value in trace.inputs.items() if type(value) is View}
@@ -94,9 +99,11 @@ class Stretch:
                 self.fixed[slot] = self._cells[shadow] if value is shadow else boxed(self._cells[shadow])
             elif type(value) is Opaque:
                 self.moved[slot] = value.slot
+            elif type(value) is SizeTensor:
+                computed[slot] = _in_own_memory(trace, trace.view(value))
             elif type(value) is not View:
                 self.fixed[slot] = value
-            elif value.storage in self.variables:
+            elif value.storage in self.variables and value.is_fixed:
                 array = self.variables[value.storage]
                 self.fixed[slot] = array if value == trace.variables[value.storage] else value.over(array)
             elif value in sources:
@@ -113,26 +120,30 @@ class Stretch:
             workspace = _Workspace(self)
         for slot, staging in workspace.inputs:
             staging[...] = values[slot]
-        for stream, blocks, position in workspace.positions:
+        shapes, counts = self._sizes
+        if self._solve and (solution := self._solve(values)):
+            workspace.frame.resize(solution)
+            shapes, counts = solution[self._sizes_name]
+        for (stream, position), blocks in zip(workspace.positions, counts) if counts else ():
             key, counter = stream.reserve(blocks)
             position[0], (position[2], position[1]) = key, divmod(counter, 2**64)
         if workspace.has_own_arena and not (self._large_inputs or self._large_outputs or self.locks):
             self._play(workspace.frame, watch)
             results = [staging.copy() for staging in workspace.outputs]
         else:
-            large = self._run_with_large_arrays(workspace, values, watch)
+            large = self._run_with_large_arrays(workspace, values, shapes, watch)
             results = [staging.copy() for staging in workspace.outputs] + large
         self._idle.append(workspace)
         return results
 
     def _run_with_large_arrays(
-        self, workspace: _Workspace, values: Values, watch: Watch | None
+        self, workspace: _Workspace, values: Values, shapes: Sequence[Shape], watch: Watch | None
     ) -> list[np.ndarray]:
         frame, arena = workspace.frame, None
         try:
-            results = [aligned_empty(x.shape, x.storage.dtype) for x in self._large_outputs]
+            results = [aligned_empty(shape, x.storage.dtype) for shape, x in zip(shapes, self._large_outputs)]
             if not workspace.has_own_arena:
-                frame.use_arena(arena := self._borrow_arena())
+                frame.use_arena(arena := self._borrow_arena(frame.arena_size))
         except (MemoryError, ValueError) as failure:
             raise errors.ResourceExhaustedError.because(
                 f"there is not enough memory for this run: {failure}"
@@ -157,12 +168,11 @@ class Stretch:
             self._arenas.append(arena)
         return results
 
-    def _borrow_arena(self) -> np.ndarray:
+    def _borrow_arena(self, size: int) -> np.ndarray:
         with contextlib.suppress(IndexError):
-            if (arena := self._arenas.pop()).size >= self.executable.arena_size:
+            if (arena := self._arenas.pop()).size >= size:
                 return arena
             del arena
-        size = self.executable.arena_size
         return lasting_empty(size if size < HUGE_PAGE // 4 else size + -size % HUGE_PAGE)
 
     def _play(self, frame: Frame, watch: Watch | None) -> None:
@@ -201,7 +211,12 @@ class Stretch:
 def _in_own_memory(trace: Trace, view: View) -> View:
     """A result in a storage that is bound to a new array at each run, so that it outlives the arena."""
     storage = view.storage
-    if storage.is_bound or not view.is_contiguous or view.size != storage.size:
+    if (
+        storage.is_bound
+        or storage.constant is not None
+        or not view.is_contiguous
+        or not is_same(view.size, storage.size)
+    ):
         view = trace.program.copy(view)
     view.storage.is_bound = True
     return view

@@ -3,7 +3,7 @@
 A slot of a trace holds what it would in a real run, except that an array whose contents are unknown is a
 `View`. So constants are plain arrays, which the ordinary kernels fold; a branch not taken is DEAD; and a loop
 whose condition folds simply goes round, and is unrolled. Whatever the trace reads from the real run becomes a
-guard.
+guard. With `Givens`, the sizes that change between runs are elastic, and one trace serves them all.
 """
 
 from __future__ import annotations
@@ -18,16 +18,20 @@ from tensorglass.expr.formula import DTYPES
 from tensorglass.graph.binding import boxed
 from tensorglass.graph.pages import address_of
 from tensorglass.graph.state import Cell, Host
+from tensorglass.jit.elastic import deferred, is_fixed, most, typical
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Step
 from tensorglass.jit.views import Storage, View
 from tensorglass.runtime.compiled import questions
+from tensorglass.runtime.compiled.changing import Givens
 from tensorglass.runtime.compiled.questions import Literal, Recipe
 from tensorglass.runtime.interpreter import Values
 from tensorglass.runtime.nodes import Node
 
 # The most elements that compiled code is specialised on: enough for a shape or a list of paddings.
 _MAX_ANSWER = 64
+
+_array = deferred(np.array)
 
 
 class Stuck(Exception):
@@ -42,6 +46,13 @@ class Opaque(NamedTuple):
     """A value that compiled code can only hand on, such as a string or a queue: the one in this slot."""
 
     slot: int
+
+
+class SizeTensor:
+    """A few integers of which some are elastic, such as a shape. `array` holds them as objects."""
+
+    def __init__(self, array: np.ndarray, dtype: np.dtype) -> None:
+        self.array, self.dtype, self.shape, self.ndim = array, dtype, array.shape, array.ndim
 
 
 class Container:
@@ -78,10 +89,12 @@ def view_within(array: np.ndarray, memory: np.ndarray, whole: View) -> View | No
 class Trace(dict[int, Any]):
     """The slots that a stretch has written so far. Reading any other takes it from the real run."""
 
-    def __init__(self, real: Values, constants: dict[int, np.ndarray], host: Host, threads: int) -> None:
+    def __init__(
+        self, real: Values, constants: dict[int, np.ndarray], host: Host, threads: int, givens: Givens | None
+    ) -> None:
         super().__init__()
-        self.real, self.constants, self.host = real, constants, host
-        self.program = Program(threads)
+        self.real, self.constants, self.host, self.givens = real, constants, host, givens
+        self.program = Program(threads, givens.ledger if givens else None)
         self.inputs: dict[int, Any] = {}  # The stand-in for each slot that was read from the real run.
         self.shadows: dict[Cell, Cell] = {}  # For each variable, a Cell whose value is a view of it.
         self.locked: set[Cell] = set()  # The shadows of those that are updated under their locks.
@@ -131,7 +144,11 @@ class Trace(dict[int, Any]):
             if alias is None:
                 raise Stuck("it reads a variable's memory as another type")
             return alias
-        view = self.program.bound(value.shape, value.dtype)
+        if self.givens and (sizes := self.givens.elements_of(slot, value)):
+            return SizeTensor(np.array(sizes, object).reshape(value.shape), value.dtype)
+        view = self.program.bound(
+            self.givens.shape_of(slot, value) if self.givens else value.shape, value.dtype
+        )
         self._learn(view, slot)
         return view
 
@@ -160,6 +177,8 @@ class Trace(dict[int, Any]):
             return value
         if cell := cell_in(value):
             return cell.read()  # type: ignore[return-value]
+        if type(value) is SizeTensor:
+            return self.program.table(_array(tuple(value.array.flat), value.dtype), value.shape)
         if type(value) is not np.ndarray or value.dtype not in DTYPES:
             raise Stuck("its input is of a type that only NumPy handles")
         is_lasting = value.size > _MAX_ANSWER and id(value) in self._graph_constants
@@ -185,9 +204,9 @@ class Trace(dict[int, Any]):
         """An array in place of a view whose contents are known."""
         if type(value) is not View:
             return value
-        if value.storage.constant is not None:
-            return value.constant
-        if 0 in value.shape:
+        if (constant := value.constant) is not None:
+            return constant
+        if 0 in value.shape and is_fixed(*value.shape):
             return np.empty(value.shape, value.dtype)
         recipe = self._recipe(value) if self.answers else None
         return self.answers.get(recipe, value) if recipe else value
@@ -195,7 +214,7 @@ class Trace(dict[int, Any]):
     # Questions.
 
     def _learn(self, view: View, source: int | Cell | Node, *details: Any) -> None:
-        if view.size <= questions.MAX_ELEMENTS and view not in self._recipes:
+        if typical(view.size) <= questions.MAX_ELEMENTS and view not in self._recipes:
             recipe = Recipe(source, *details)
             self._recipes[view] = self.recipe_book.setdefault(
                 (source, recipe.port, recipe.ingredients), recipe
@@ -225,13 +244,18 @@ class Trace(dict[int, Any]):
 
     def can_ask(self, value: Any) -> bool:
         """Whether `known` might succeed for a view."""
-        return value.dtype.kind in "biu" and value.size <= _MAX_ANSWER and self._recipe(value) is not None
+        return (
+            value.dtype.kind in "biu" and most(value.size) <= _MAX_ANSWER and self._recipe(value) is not None
+        )
 
     def known(self, value: Any) -> np.ndarray:
-        """The contents of a value. If they depend on the run, the code is only for runs that agree."""
+        """The contents of a value. If they depend on the run, the code is only for runs that agree.
+
+        Elastic sizes come in an array of objects.
+        """
         value = self.simplified(value.read() if type(value) is Cell else value)
-        if type(value) is np.ndarray:
-            return value
+        if type(value) in (np.ndarray, SizeTensor):
+            return value.array if type(value) is SizeTensor else value
         if type(value) is not View or not self.can_ask(value):
             raise Stuck("it needs a value that is computed just before it")
         return self._ask(self._recipes[value])
@@ -246,6 +270,8 @@ class Trace(dict[int, Any]):
         return self.answers[recipe]
 
     def _ask_limit(self, recipe: Recipe) -> np.ndarray:
+        if self.givens:
+            raise Stuck("its length may change from run to run")
         value = recipe.follow(self.real, self.followed)
         if value.size > 1 or value.dtype.kind == "f":
             raise Stuck("what it does in the loop depends on the data")

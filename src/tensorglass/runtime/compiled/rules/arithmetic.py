@@ -91,6 +91,16 @@ def adjust_contrast(program: Program, images: View, contrast_factor: View) -> Vi
     return program.map(lambda x, mean, factor: (x - mean) * factor + mean, images, row, contrast_factor)
 
 
+@replaces("Range")
+def count_up(program: Program, start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> View | None:
+    """For a limit that is elastic. A fixed one is folded."""
+    is_plain = start.dtype.kind == "i" and not (start.ndim or limit.ndim or delta.ndim) and delta.item() == 1
+    if not is_plain or not limit.dtype.hasobject or limit < start:
+        return None
+    numbers = program.counting(limit.item() - start.item(), start.dtype)
+    return program.map(np.add, numbers, program.constant(start))
+
+
 @replaces("AddN")
 def add_all(program: Program, inputs: list[View]) -> View | None:
     if any(value.shape != inputs[0].shape for value in inputs):

@@ -10,7 +10,7 @@ from tensorglass.graph.binding import dereferenced
 from tensorglass.jit.tuned.indices import demand_all, fail_unless
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.rules import traces
-from tensorglass.runtime.compiled.trace import Stuck, Trace
+from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @traces("Assert")
 def check_condition(trace: Trace, op: Lowering, condition: Any, *data: Any) -> list[Any]:
     inputs = [dereferenced(value) for value in (condition, *data)]
-    if not all(type(value) in (View, np.ndarray) for value in inputs) or inputs[0].ndim:
+    if not all(type(value) in (View, SizeTensor, np.ndarray) for value in inputs) or inputs[0].ndim:
         raise Stuck("its inputs are not a scalar and plain arrays")
     if type(inputs[0]) is View or not inputs[0]:
         with op.explaining_failures(trace, inputs):

@@ -5,59 +5,18 @@ A loop is unrolled, so every index is a constant: a write only remembers a view,
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tensorglass.graph.binding import as_value, boxed, dereferenced
-from tensorglass.graph.signature import Arg, flattened, keywords_for
-from tensorglass.jit.views import View
-from tensorglass.runtime.compiled.rules import copies, traces
+from tensorglass.graph.signature import Arg
+from tensorglass.runtime.compiled.arrays import TracedArray
+from tensorglass.runtime.compiled.rules import traces
 from tensorglass.runtime.compiled.trace import Container, Hopeless, Stuck, Trace
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
-
-
-class Element:
-    """A view that does those things which the kernels of containers do to arrays."""
-
-    __array_ufunc__ = None  # So that `array + element` comes to `__radd__`.
-
-    def __init__(self, trace: Trace, view: View) -> None:
-        self.trace, self.view = trace, view
-        self.shape, self.dtype, self.ndim = view.shape, view.dtype, view.ndim
-
-    def _view_of(self, value: Any) -> View:
-        return value.view if isinstance(value, Element) else self.trace.view(value)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, index: Any) -> Element:
-        entries = [entry for entry in (index if isinstance(index, tuple) else [index]) if entry is not ...]
-        return Element(self.trace, self.view.sliced(*entries))
-
-    def __add__(self, other: Any) -> Element:
-        return Element(self.trace, self.trace.program.map(np.add, self.view, self._view_of(other)))
-
-    __radd__ = __add__
-
-    def __array_function__(self, function: Any, types: Any, arguments: Sequence[Any], options: Any) -> Any:
-        program, joined = self.trace.program, None
-        if function is np.split:
-            edges = [0, *arguments[1].tolist(), len(self)]
-            return [self[start:stop] for start, stop in itertools.pairwise(edges)]
-        if function is np.stack:
-            joined = copies.stack(program, [*map(self._view_of, arguments[0])], axis=0)
-        elif function is np.concatenate:
-            joined = copies.concatenate(program, [*map(self._view_of, arguments[0])], np.array(0))
-        return NotImplemented if joined is None else Element(self.trace, joined)
-
-    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
-        raise Stuck("its kernel needs the values of an element")
 
 
 def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
@@ -67,10 +26,10 @@ def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
             raise Hopeless("its container is used outside this stretch, too")
         return value.item().contents
     if arg.dtype is not None and arg.dtype.is_integer:  # An index, a size or some lengths.
-        value = trace.known(value)
+        value = trace.known(value).astype(arg.dtype.numpy)
     if arg.form == "Scalar" and value.ndim:
         raise Stuck("an input is not a scalar")
-    return value if type(value) is np.ndarray else Element(trace, trace.view(value))
+    return value if type(value) is np.ndarray else TracedArray(trace.program, trace.view(value))
 
 
 @traces(
@@ -80,18 +39,18 @@ def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
     "Stack", "StackPush", "StackPop", "StackClose",
 )  # fmt: skip
 def use_container(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
-    node, kernel, signature = op.node, op.node.definition.kernel, op.node.definition.signature
+    node, signature = op.node, op.node.definition.signature
     if node in trace.real_containers:
         raise Hopeless("its container is used outside this stretch, too")
     arguments = [_argument(trace, arg, value) for arg, value in zip(signature.inputs, inputs)]
-    results = flattened(signature.outputs, kernel(*arguments, **keywords_for(kernel, node.attrs)))
+    results = op.call_unbound(arguments)
     # A TensorArray's gradient is part of it, so if either has to be real then both do.
     creator = inputs[0].item().creator if inputs and signature.inputs[0].is_object else node
     return [
         boxed(Container(creator, result))
         if arg.is_object
         else result.view
-        if isinstance(result, Element)
+        if isinstance(result, TracedArray)
         else as_value(result, dtype)
         for arg, result, dtype in zip(signature.outputs, results, node.dtypes)
     ]

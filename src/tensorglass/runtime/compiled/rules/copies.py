@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
-from tensorglass.graph import registry
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.tuned.registry import Attrs, replaces
 from tensorglass.jit.views import View
-from tensorglass.runtime.compiled.rules.free import viewed_by
+from tensorglass.ops.array.slicing import Masks, numpy_key
 
 
 def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
@@ -25,7 +23,7 @@ def concatenate(program: Program, values: list[View], axis: np.ndarray) -> View 
     if axis.ndim or not -rank <= axis < rank or any(value.ndim != rank for value in values):
         return None
     position = int(axis) % rank
-    if len({_without(value.shape, position) for value in values}) > 1:
+    if any(_without(value.shape, position) != _without(values[0].shape, position) for value in values):
         return None
     return program.concatenate(values, position)
 
@@ -104,20 +102,15 @@ def tile(program: Program, input: View, multiples: np.ndarray) -> View | None:
 @replaces("StridedSliceGrad")
 def scatter_slice(
     program: Program, shape: np.ndarray, begin: np.ndarray, end: np.ndarray, strides: np.ndarray, dy: View, *,
-    begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int,
+    attrs: Attrs,
 ) -> View | None:  # fmt: skip
-    def sliced(array: np.ndarray) -> list[Any]:
-        masks = {"begin_mask": begin_mask, "end_mask": end_mask, "ellipsis_mask": ellipsis_mask}
-        masks |= {"new_axis_mask": new_axis_mask, "shrink_axis_mask": shrink_axis_mask}
-        return [np.asarray(registry.lookup("StridedSlice").reference(array, begin, end, strides, **masks))]
-
     if shape.ndim != 1 or (shape < 0).any():
         return None
     result = program.full(shape.tolist(), 0, dy.dtype)
-    targets = viewed_by(sliced, result)
-    if not targets or targets[0].shape != dy.shape:
+    *key, _ = numpy_key(result.shape, begin, end, strides, Masks(*map(attrs.__getitem__, Masks._fields)))
+    if (target := result.sliced(*key)).shape != dy.shape:
         return None
-    program.assign(targets[0], dy)
+    program.assign(target, dy)
     return result
 
 

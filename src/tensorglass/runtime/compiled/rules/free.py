@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tensorglass.graph.binding import dereferenced
-from tensorglass.jit.views import View
+from tensorglass.jit.elastic import is_fixed
+from tensorglass.jit.views import Shape
+from tensorglass.runtime.compiled.arrays import TracedArray
 from tensorglass.runtime.compiled.rules import traces
-from tensorglass.runtime.compiled.trace import Stuck, Trace, view_within
+from tensorglass.runtime.compiled.size_tensors import as_tensor
+from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
@@ -24,32 +29,53 @@ def pass_on(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     return [value if dtype.is_ref else dereferenced(value) for value, dtype in zip(inputs, op.node.dtypes)]
 
 
-def _shaped_like(trace: Trace, value: Any) -> np.ndarray:
-    """An array that takes no memory, for a kernel that looks only at shapes."""
-    if type(value) is np.ndarray:
-        return value
-    view = trace.view(value)
-    return np.broadcast_to(np.zeros((), view.dtype), view.shape)
+def _array_in(trace: Trace, value: Any) -> Any:
+    """An array or a view, for the sake of its shape and dtype."""
+    return value if type(value) in (np.ndarray, SizeTensor) else trace.view(value)
 
 
-@traces("Shape", "ShapeN", "Size", "Rank", "EnsureShape")
+_FACTS: dict[str, Callable[[Shape], Any]] = {"Shape": tuple, "ShapeN": tuple, "Size": math.prod, "Rank": len}
+
+
+@traces(*_FACTS)
 def fold_shape(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
-    outputs = op.kernel(*(_shaped_like(trace, value) for value in inputs))
-    return [dereferenced(inputs[0])] if op.node.type == "EnsureShape" else list(outputs)
+    facts = [_FACTS[op.node.type](_array_in(trace, value).shape) for value in inputs]
+    return [*map(as_tensor, facts, op.node.dtypes)]
+
+
+@traces("EnsureShape")
+def ensure_shape(trace: Trace, op: Lowering, input: Any) -> list[Any]:
+    op.call_unbound([_array_in(trace, input)])
+    return [dereferenced(input)]
+
+
+def _rule_out_ones(sizes: Iterable[int]) -> None:
+    """For ops that treat a size of 1 apart from all others."""
+    if not all(is_fixed(size) or size > 1 for size in sizes):
+        raise Stuck("a size is 1 in this run, but not in others")
 
 
 @traces("BroadcastGradientArgs", "BroadcastArgs", "ConcatOffset")
-def fold_from_shapes(trace: Trace, op: Lowering, *shapes: Any) -> list[Any]:
+def fold_from_shapes(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     """Their inputs are shapes, even when they come from outside the stretch, as from a loop's stack."""
-    return list(op.kernel(*map(trace.known, shapes)))
+    shapes = [*map(trace.known, inputs)]
+    if op.node.type != "ConcatOffset":
+        _rule_out_ones(size for shape in shapes for size in shape.flat)
+    return [*map(as_tensor, op.call_unbound(shapes), op.node.dtypes)]
+
+
+def _filled(trace: Trace, shape: Sequence[int], value: Any) -> Any:
+    if type(value) is np.ndarray and is_fixed(*shape):
+        return np.broadcast_to(value, shape)
+    return trace.snapshot(trace.view(value)).broadcast_to(shape)
 
 
 @traces("ZerosLike", "OnesLike")
 def constant_like(trace: Trace, op: Lowering, x: Any) -> list[Any]:
-    like = _shaped_like(trace, x)
+    like = _array_in(trace, x)
     if like.dtype.hasobject:
         raise Stuck("its input is of a type that only NumPy handles")
-    return [np.broadcast_to(op.kernel(np.zeros((), like.dtype))[0], like.shape)]
+    return [_filled(trace, like.shape, *op.kernel(np.zeros((), like.dtype)))]
 
 
 @traces("Fill")
@@ -57,24 +83,7 @@ def broadcast_scalar(trace: Trace, op: Lowering, dims: Any, value: Any) -> list[
     shape, value = trace.known(dims), dereferenced(value)
     if shape.ndim != 1 or value.ndim or (shape < 0).any():
         raise Stuck("its inputs are not a shape and a scalar")
-    sizes = shape.tolist()
-    if type(value) is np.ndarray:
-        return [np.broadcast_to(value, sizes)]
-    return [trace.snapshot(trace.view(value)).broadcast_to(sizes)]
-
-
-def viewed_by(kernel: Any, data: View) -> list[View] | None:
-    """The views of `data` that a NumPy function returns, or None if it copies.
-
-    The function is tried on a blank array with the same layout, and its results' strides are read off. So all
-    the rules of slicing and reshaping, and their errors, stay written once, in the reference kernels.
-    """
-    memory = np.empty(data.storage.size, data.dtype)  # Its pages are never touched, so they cost nothing.
-    views = [
-        view_within(array, memory, data) if array.size else View(data.storage, array.shape, (0,) * array.ndim)
-        for array in kernel(data.over(memory))
-    ]
-    return None if None in views else views  # type: ignore[return-value]
+    return [_filled(trace, shape.tolist(), value)]
 
 
 @traces(
@@ -84,14 +93,9 @@ def viewed_by(kernel: Any, data: View) -> list[View] | None:
 def view_instead_of_copy(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     position = 1 if op.node.type == "Split" else 0
     before, after = ([trace.known(x) for x in part] for part in (inputs[:position], inputs[position + 1 :]))
-    if type(inputs[position]) is np.ndarray:
+    if type(inputs[position]) is np.ndarray and SizeTensor not in map(type, inputs):
         return list(op.kernel(*before, inputs[position], *after))
-    data = trace.view(inputs[position])
-
-    def kernel(array: np.ndarray) -> Any:
-        return op.kernel(*before, array, *after)
-
-    views = viewed_by(kernel, data) or viewed_by(kernel, trace.program.contiguous(data))
-    if views is None:
-        raise Stuck("its kernel copies")
-    return views
+    data = TracedArray(trace.program, trace.view(inputs[position]))
+    if op.node.type == "Squeeze" and not op.node.attrs["squeeze_dims"]:
+        _rule_out_ones(data.shape)
+    return [result.view for result in op.call_unbound([*before, data, *after])]

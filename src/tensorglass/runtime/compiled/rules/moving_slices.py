@@ -69,12 +69,13 @@ def _block_at(program: Program, data: View, begin: View, shape: Shape) -> View:
     lasts, strides = (np.subtract(data.shape, shape)[: begin.size], data.strides[: begin.size])
     offsets = program.map(
         _offset_along,
-        program.map(lambda start: start.astype(INT64), begin),
+        program.cast(begin, INT64),
         *(program.constant(x, INT64) for x in (lasts, strides, -extent)),
     )
     corner = check_range(program, program.reduce(np.add, offsets, [0]), extent)
-    starts, length, (step,) = walks.walk(shape, data.strides)
-    if step != 1:
-        starts, length = walks.offsets(shape, data.strides), 1
+    walk = walks.walk(shape, data.strides)
+    starts, length = (
+        (walk.starts, walk.length) if walk.steps == (1,) else (walks.offsets(shape, data.strides), 1)
+    )
     runs = data._replace(shape=(extent - length + 1, length), strides=(1, 1))  # One from each element on.
     return gathering.picked(program, runs, program.map(np.add, corner, program.constant(starts[:, 0])), shape)

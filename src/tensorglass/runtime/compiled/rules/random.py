@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from tensorglass.expr import lowering, tracer
 from tensorglass.jit import epilogue, translate
 from tensorglass.jit.kernel import KernelBuilder, kernel
+from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.values import Value
 from tensorglass.jit.views import View
 from tensorglass.ops.random import philox, sampling
@@ -89,7 +89,7 @@ def _samples(
 
     def emit(out: View, finish: epilogue.Epilogue) -> None:
         generate = random_samples(distribution, dtype, finish.code)
-        items, work = math.ceil(count / _SAMPLES_PER_ITEM), count * _OPERATIONS_PER_SAMPLE
+        items, work = parts(count, _SAMPLES_PER_ITEM), count * _OPERATIONS_PER_SAMPLE
         program.call(generate, position, out, count, *finish.arguments, items=items, work=work)
 
     return program.reshape(program.produce([count], dtype, [position], emit), sizes.tolist())

@@ -1,0 +1,81 @@
+"""A view that passes for an array, so that the kernels which only rearrange arrays can run while tracing.
+
+All the rules of slicing and reshaping, and their errors, then stay written once, in those kernels.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorglass.jit.program import Program
+from tensorglass.jit.views import View
+from tensorglass.runtime.compiled.trace import Stuck
+
+
+class TracedArray:
+    """Does with its view those things which the kernels do with arrays, and refuses what NumPy would."""
+
+    __array_ufunc__ = None  # So that `array + traced` comes to `__radd__`.
+
+    def __init__(self, program: Program, view: View) -> None:
+        self.program, self.view = program, view
+        self.shape, self.dtype, self.ndim, self.size = view.shape, view.dtype, view.ndim, view.size
+
+    def _of(self, view: View) -> TracedArray:
+        return TracedArray(self.program, view)
+
+    def _view_of(self, value: Any) -> View:
+        return value.view if isinstance(value, TracedArray) else self.program.constant(value)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> TracedArray:
+        entries = index if isinstance(index, tuple) else [index]
+        return self._of(self.view.sliced(*(entry for entry in entries if entry is not ...)))
+
+    def __add__(self, other: Any) -> TracedArray:
+        return self._of(self.program.map(np.add, self.view, self._view_of(other)))
+
+    __radd__ = __add__
+
+    def reshape(self, shape: Sequence[int]) -> TracedArray:
+        stated = [size for size in shape if size != -1]
+        if len(shape) > len(stated) + 1 or any(size < 0 for size in stated):
+            raise Stuck("its shape is not one")
+        if -1 in shape and not all(stated):
+            raise Stuck("nothing decides its missing size")
+        sizes = [self.size // math.prod(stated) if size == -1 else size for size in shape]
+        return self._of(self.program.reshape(self.view, sizes))
+
+    def transpose(self, order: Sequence[int]) -> TracedArray:
+        return self._of(self.view.transpose(order))
+
+    def _flip(self, axes: Sequence[int]) -> TracedArray:
+        return self[tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(self.ndim))]
+
+    def _split(self, cuts: np.ndarray) -> list[TracedArray]:
+        return [self[start:stop] for start, stop in itertools.pairwise([0, *cuts.tolist(), len(self)])]
+
+    def _joined(self, pieces: Sequence[View]) -> TracedArray:
+        if any(piece.shape[1:] != pieces[0].shape[1:] for piece in pieces):
+            raise Stuck("its elements differ in shape")
+        return self._of(self.program.concatenate(pieces, 0))
+
+    def __array_function__(self, function: Any, types: Any, arguments: Sequence[Any], options: Any) -> Any:
+        functions: dict[Any, Callable[..., Any]] = {
+            np.broadcast_to: lambda _, shape: self._of(self.view.broadcast_to(shape)),
+            np.concatenate: lambda pieces: self._joined([*map(self._view_of, pieces)]),
+            np.flip: TracedArray._flip,
+            np.split: TracedArray._split,
+            np.stack: lambda pieces: self._joined([self._view_of(piece).sliced(None) for piece in pieces]),
+        }
+        return functions[function](*arguments) if function in functions else NotImplemented
+
+    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
+        raise Stuck("its kernel needs the values of an array")

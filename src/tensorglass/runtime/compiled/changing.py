@@ -1,0 +1,140 @@
+"""Finds out which sizes change from run to run, and makes those elastic in a trace (`jit/elastic.py`)."""
+
+from __future__ import annotations
+
+import functools
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tensorglass.jit import elastic
+from tensorglass.jit.ledger import Ledger, Solution
+from tensorglass.runtime.interpreter import Values
+
+_RUNS_KEPT = 12
+_SIZES_SEEN_FIRST = 4  # With fewer, as with a batch for training and one for testing, each gets its own tape.
+_MOST_GROWTH = 4  # Over the largest size seen. Beyond that, a tape tuned for the example would be slow.
+_LONGEST_SHAPE = 8
+
+
+class Place(NamedTuple):
+    """Where a number is found: the size of an axis of a slot's array, or one of the array's few elements."""
+
+    slot: int
+    position: int
+    is_element: bool = False
+
+
+class Changes(NamedTuple):
+    """Where the sizes that change are, and how large each may get, by its value in the example."""
+
+    places: set[Place]
+    limits: dict[int, int]
+
+
+_Numbers = dict[Place, int]
+
+
+def _numbers_in(values: Values) -> _Numbers:
+    numbers: _Numbers = {}
+    for slot, value in enumerate(values):
+        if type(value) is np.ndarray:
+            numbers |= {Place(slot, axis): size for axis, size in enumerate(value.shape)}
+            if value.dtype.kind == "i" and value.size <= _LONGEST_SHAPE:
+                numbers |= {Place(slot, i, True): x for i, x in enumerate(value.ravel().tolist())}
+    return numbers
+
+
+class History:
+    """The latest runs for which a site had no tape, one of each kind."""
+
+    def __init__(self) -> None:
+        self._runs: dict[tuple, _Numbers] = {}
+        self._sizes: dict[tuple, int] = {}
+
+    def note(self, values: Values) -> bool:
+        """Keeps a run, and tells whether it would be a good example: one of many, and not a small one."""
+        shapes = tuple([value.shape for value in values if type(value) is np.ndarray])
+        if shapes not in self._runs:
+            if len(self._runs) == _RUNS_KEPT:
+                oldest = next(iter(self._runs))
+                del self._runs[oldest], self._sizes[oldest]
+            self._runs[shapes], self._sizes[shapes] = _numbers_in(values), sum(map(math.prod, shapes))
+        is_large = self._sizes[shapes] >= statistics.median_low(self._sizes.values())
+        return is_large and len(self._runs) >= _SIZES_SEEN_FIRST
+
+    def changes(self, values: Values) -> Changes | None:
+        """What to make elastic, with this run as the example. None if the run would mislead."""
+        now = _numbers_in(values)
+        seen = {place: [run[place] for run in self._runs.values() if place in run] for place in now}
+        changing = [place for place, sizes in seen.items() if set(sizes) - {now[place]}]
+        axes = [place for place in changing if not place.is_element]
+        if all(len(set(seen[place])) < _SIZES_SEEN_FIRST for place in axes):
+            return None
+        # Sizes of 0 and 1 have rules of their own, as in broadcasting. They stay fixed, if they are usual.
+        if any(now[place] < 2 <= statistics.median_low(seen[place]) for place in axes):
+            return None
+        firsts = {now[place]: place for place in axes if now[place] >= 2}
+        # Equal sizes become one, so they must not be equal by chance. An element is a size if it follows one.
+        places = {x for x in changing if now[x] in firsts and self._go_together(x, firsts[now[x]])}
+        if not places.issuperset(place for place in axes if now[place] in firsts):
+            return None
+        return Changes(places, {size: _MOST_GROWTH * max(seen[place]) for size, place in firsts.items()})
+
+    def _go_together(self, first: Place, second: Place) -> bool:
+        return all(run[first] == run[second] for run in self._runs.values() if first in run and second in run)
+
+
+class Givens:
+    """The numbers that an elastic trace takes from each run. They are the parameters of its ledger."""
+
+    def __init__(self, changes: Changes) -> None:
+        self.ledger = Ledger()
+        self._places, self._limits = changes
+        self._sizes: dict[int, Any] = {}  # By their values in the example.
+        self._sources: list[tuple[int, bool]] = []  # A slot, and whether it gives elements or its shape.
+
+    def shape_of(self, slot: int, array: np.ndarray) -> tuple[int, ...]:
+        """The shape of a slot's array, with elastic sizes where it changes."""
+        return self._taken(slot, array.shape, False) or array.shape
+
+    def elements_of(self, slot: int, array: np.ndarray) -> tuple[int, ...] | None:
+        """The elements of an array that holds changing sizes, such as a shape from an earlier stretch."""
+        is_short = array.dtype.kind == "i" and array.size <= _LONGEST_SHAPE
+        is_steady = all(Place(slot, axis) not in self._places for axis in range(array.ndim))
+        return self._taken(slot, array.ravel().tolist(), True) if is_short and is_steady else None
+
+    @functools.cached_property
+    def solve(self) -> Callable[[Values], Solution | None]:
+        """Gives the ledger's solution for a run, or None if the run does not fit. This closes the ledger."""
+        solver, sources = self.ledger.solver(), self._sources
+
+        def solve(values: Values) -> Solution | None:
+            numbers: list[int] = []
+            for slot, is_element in sources:
+                numbers += values[slot].ravel().tolist() if is_element else values[slot].shape
+            try:
+                return solver(*numbers)
+            except (ArithmeticError, MemoryError):  # The interpreter will word the error.
+                return None
+
+        return solve
+
+    def _taken(self, slot: int, numbers: Sequence[int], are_elements: bool) -> tuple[int, ...] | None:
+        is_elastic = [Place(slot, i, are_elements) in self._places for i in range(len(numbers))]
+        if not any(is_elastic):
+            return None
+        self._sources.append((slot, are_elements))
+        return tuple(map(self._parameter, numbers, is_elastic))
+
+    def _parameter(self, number: int, is_elastic: bool) -> int:
+        name = self.ledger.parameter(number)
+        if is_elastic and number not in self._sizes:
+            self.ledger.require(f"2 <= {name} <= {self._limits[number]}")
+            self._sizes[number] = elastic.named(self.ledger, name)
+        else:
+            self.ledger.require(f"{name} == {self._sizes[number] if is_elastic else number}")
+        return self._sizes[number] if is_elastic else number
