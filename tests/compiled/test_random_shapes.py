@@ -186,7 +186,28 @@ class ElasticGraph:
             return resize(x, self.pick([tf.shape(x)[1:3] * 2, [5, 7]]))
 
     def move_uncompiled(self, x, shape):
-        return tf.tanh(tf.cumsum(x, -1)) if shape else None
+        if shape:
+            return tf.tanh(
+                self.pick(
+                    [
+                        tf.cumsum(x, -1),
+                        tf.roll(x, 1, 0),
+                        tf.nn.top_k(tf.reduce_sum(x, -1, keepdims=True), 1)[0],
+                    ]
+                )
+            )
+
+    def move_python(self, x, shape):
+        """An op that ends a compiled stretch."""
+        zero = tf.py_func(np.zeros_like, [x], x.dtype, stateful=False)
+        return (
+            tf.reshape(
+                x + tf.stop_gradient(zero),
+                [fixed or size for fixed, size in zip(shape, tf.unstack(tf.shape(x)))],
+            )
+            if shape
+            else None
+        )
 
     def move_cond(self, x, shape):
         return tf.cond(tf.size(x) % 2 > 0, lambda: tf.tanh(x), lambda: x - 1)

@@ -6,7 +6,7 @@ import collections
 import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tensorglass.graph import dims, dispatch, errors
@@ -105,21 +105,24 @@ class OpDef:
 
     def infer_shapes(self, op: Operation) -> None:
         """Set the static shapes of a new node's outputs."""
-        signature = self.signature
         for output in op.outputs:
             if output.dtype.kind == "h":  # a handle that is passed along still describes the same contents
                 output.handle_data = next((t.handle_data for t in op.inputs if t.dtype is output.dtype), None)
+        for output, shape in zip(op.outputs, self.shapes_by_rule(op)):
+            output.dims = None if shape is None else tuple([n if n is None else int(n) for n in shape])
+
+    def shapes_by_rule(self, op: Operation) -> Sequence[Any]:
+        """What the shape rule gives for each of a node's outputs, or nothing."""
         if self.infer is None:
-            return
+            return ()
+        signature = self.signature
         inputs = grouped(signature.inputs, op.inputs, op.attrs) if signature.has_input_lists else op.inputs
         try:
             result = self.infer(*inputs, **keywords_for(self.infer, op.attrs, op=op))
         except (ValueError, IndexError) as error:
             shapes = ", ".join(dims.text(tensor.dims) for tensor in op.inputs)
             raise ValueError(f"{error}, in op '{op.name}' ({op.type}) with input shapes {shapes}") from None
-        if result is not None:
-            for output, shape in zip(op.outputs, flattened(signature.outputs, result)):
-                output.dims = None if shape is None else tuple([n if n is None else int(n) for n in shape])
+        return () if result is None else flattened(signature.outputs, result)
 
     # The op as a Python function
 

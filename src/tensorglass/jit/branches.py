@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from tensorglass.jit.elastic import typical
-from tensorglass.jit.steps import Call, Callback, Fork
+from tensorglass.jit.steps import Call, Finished, Fork
 from tensorglass.jit.views import Storage
 
 # No memory is reused within a fork, so calls are reordered only within windows of these sizes.
@@ -27,14 +27,12 @@ class _Chain:
     calls: list[Call]
 
 
-def forked(
-    steps: Sequence[Call | Callback], is_shared: Callable[[Call], bool]
-) -> Iterator[Call | Callback | Fork]:
+def forked(steps: Sequence[Finished], is_shared: Callable[[Call], bool]) -> Iterator[Finished | Fork]:
     """The same steps, some of them gathered into forks. Those that may raise keep their places."""
     window: list[Call] = []
     size = 0
     for step in steps:
-        if isinstance(step, Callback) or step.kernel.can_fail or is_shared(step):
+        if not isinstance(step, Call) or step.kernel.can_fail or is_shared(step):
             yield from (*_arranged(window), step)
             window, size = [], 0
             continue

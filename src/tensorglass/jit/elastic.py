@@ -6,6 +6,7 @@ all sizes, because whatever it does with an elastic size goes into a ledger (`le
 - Arithmetic gives another elastic size, a polynomial in the ledger's names.
 - A comparison such as `<` is answered for the example, and other runs must give the same answer.
 - `==` is true only if that is sure, so "unequal" must always be safe to assume.
+- Within a loop (`repeats.py`) one of the names is its turn, and a comparison must hold in all turns.
 - What needs a real int, such as `range` or NumPy, raises `TypeError`. The op is then left to the interpreter.
 
 So nothing that is done with one can make a tape wrong, but a needless comparison makes it fit fewer runs.
@@ -32,13 +33,14 @@ _Terms = dict[tuple[str, ...], int]  # The coefficient of each product of names.
 class Elastic:
     """A size that is not a constant. Arithmetic whose result is one, as in `n - n`, gives an int."""
 
-    __slots__ = ("example", "ledger", "terms", "text")
+    __slots__ = ("example", "ledger", "terms", "text", "turn")
     __array_ufunc__ = None  # So that `np.int32(2) * size` comes to `__rmul__`.
     __hash__ = object.__hash__
 
     def __init__(self, ledger: Ledger, terms: _Terms) -> None:
         self.ledger, self.terms = ledger, terms
         self.example = self.value_in(ledger.examples)
+        self.turn = next((name for names in terms for name in names if name in ledger.turns), None)
         products = ("*".join([str(factor), *names]) for names, factor in terms.items())
         self.text = " + ".join(x.removeprefix("1*") for x in products).replace("+ -", "- ")
 
@@ -87,16 +89,23 @@ class Elastic:
 
     def __eq__(self, other: object) -> bool:
         # Two that are equal in the example, such as `n` and `n // 2 * 2`, most likely have to be.
-        is_alike = type(other) is Elastic and self.example == other.example > 1
+        is_alike = type(other) is Elastic and self.example == other.example > 1 and not has_turn(self, other)
         return self is other or (is_alike and not self - other)
 
     def __bool__(self) -> bool:
+        if self.turn:
+            return self > 0 or self < 0
         self.ledger.require(f"{self} {'!=' if self.example else '=='} 0")
         return bool(self.example)
 
     def __gt__(self, other: Any) -> bool:
         if type(excess := self - other) is not Elastic:
             return excess > 0
+        if turn := excess.turn:
+            first, last = (at_turn(excess, turn, end) > 0 for end in (0, self.ledger.turns[turn] - 1))
+            if first != last:
+                raise TypeError("it does one thing in some turns, and another in others")
+            return first
         self.ledger.require(f"{excess} {'>' if excess.example > 0 else '<='} 0")
         return excess.example > 0
 
@@ -194,6 +203,22 @@ def unit_of(size: Any) -> tuple[int, int]:
 def factors_first(size: Any) -> tuple[int, int]:
     """A key for sorting sizes, by which each comes before its multiples."""
     return (len(next(iter(size.terms))), unit_of(size)[0]) if type(size) is Elastic else (0, size)
+
+
+def has_turn(*sizes: Any) -> bool:
+    """Whether any of them depends on the turn of a loop."""
+    return any(type(size) is Elastic and size.turn for size in sizes)
+
+
+def at_turn(size: Any, turn: str, value: int) -> Any:
+    """A size, with a value in place of a loop's turn. It must grow evenly from turn to turn."""
+    if not has_turn(size):
+        return size
+    start = _size(size.ledger, {names: x for names, x in size.terms.items() if turn not in names})
+    step = (size - start) // named(size.ledger, turn)
+    if has_turn(step):
+        raise TypeError("it does not count evenly")
+    return start + step * value
 
 
 class Table(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from tensorglass.expr.formula import Formula
 from tensorglass.jit import translate
+from tensorglass.jit.elastic import is_same
 from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import KernelBuilder
 from tensorglass.jit.loops import Body
@@ -84,7 +85,7 @@ def is_cheap(group: Group) -> bool:
 def fits(body: Body, producer: Producer) -> bool:
     """Whether a group can be the epilogue of a producer whose result it alone reads."""
     group, (result,) = body.group, producer.writes
-    if group.size != result.size or not is_cheap(group) or len(body.writes) != 1:
+    if not is_same(group.size, result.size) or not is_cheap(group) or len(body.writes) != 1:
         return False
     target = body.writes[0].walk
     return (

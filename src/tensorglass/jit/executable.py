@@ -6,16 +6,16 @@ import ctypes
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from tensorglass.graph.pages import address_of, aligned_empty, lasting_empty
 from tensorglass.jit import branches, memory, pool, tape
-from tensorglass.jit.elastic import name_for, resolved
-from tensorglass.jit.ledger import Solution
+from tensorglass.jit.elastic import at_turn, name_for, resolved
+from tensorglass.jit.ledger import Ledger, Solution
 from tensorglass.jit.program import Program
-from tensorglass.jit.steps import Call, Callback, Fork
+from tensorglass.jit.steps import Call, Callback, Finished, Fork, Repeat
 from tensorglass.jit.tape import Tape
 from tensorglass.jit.views import Storage, View
 
@@ -31,6 +31,16 @@ class KernelFailure(Exception):
         self.call = call
 
 
+class Turns(NamedTuple):
+    """The stages of a loop. After each turn, the slots that depend on it move on."""
+
+    turn: str
+    stages: Sequence[Stage]
+
+
+Stage = Tape | Callback | Turns
+
+
 class Executable:
     """Never changes, so many threads can run it at once, each with a `Frame` of its own."""
 
@@ -44,7 +54,8 @@ class Executable:
         self.offsets, self.arena_size = memory.plan(order, kept)
         self.slots: dict[Storage, int] = {}
         places = {storage: (tape.ARENA_SLOT, offset) for storage, offset in self.offsets.items()}
-        calls = [step for step in self.steps if isinstance(step, Call)]
+        self.flat_steps = [step for x in self.steps for step in (x.steps if isinstance(x, Repeat) else [x])]
+        calls = [step for step in self.flat_steps if isinstance(step, Call)]
         for storage in dict.fromkeys(view.storage for call in calls for view in call.reads):
             if storage.constant is not None:
                 storage.constant = aligned(storage.constant)
@@ -61,20 +72,29 @@ class Executable:
         self.stages = list(self._stages(order, _WORK_PER_TAPE))
         self.tables = program.tables
         if program.ledger:
-            self.shifted_slots = np.array([slot for slot, _ in self.places.shifted], np.intp)
-            self.shifts = name_for(program.ledger, (self.arena_size, *(x for _, x in self.places.shifted)))
+            self._enter_shifts(program.ledger)
 
-    def _stages(
-        self, order: Sequence[Call | Callback | Fork], work_per_tape: int
-    ) -> Iterator[Tape | Callback]:
+    def _enter_shifts(self, ledger: Ledger) -> None:
+        """Has the ledger work out each elastic offset, and how far it moves in a turn of each loop."""
+        self.shifted_slots = np.array([slot for slot, _ in self.places.shifted], np.intp)
+        shifts, loops = [x for _, x in self.places.shifted], {}
+        for turn, count in ledger.turns.items():
+            starts = [at_turn(shift, turn, 0) for shift in shifts]
+            moves = [0 if x is start else at_turn(x, turn, 1) - start for x, start in zip(shifts, starts)]
+            shifts, loops[turn] = starts, name_for(ledger, (count or 0, *moves))
+        self.shifts, self.loops = name_for(ledger, (self.arena_size, *shifts)), loops
+
+    def _stages(self, order: Sequence[Finished | Fork], work_per_tape: int) -> Iterator[Stage]:
         calls: list[Call | Fork] = []
         work = 0
         for step in order:
-            if calls and (isinstance(step, Callback) or work >= work_per_tape):
+            if calls and (isinstance(step, Callback | Repeat) or work >= work_per_tape):
                 yield Tape(calls, self.places, self.threads)
                 calls, work = [], 0
             if isinstance(step, Callback):
                 yield step
+            elif isinstance(step, Repeat):
+                yield Turns(step.turn, list(self._stages(step.steps, _WORK_PER_TAPE)))
             else:
                 calls.append(step)
                 work += step.work
@@ -82,7 +102,7 @@ class Executable:
             yield Tape(calls, self.places, self.threads)
 
     @functools.cached_property
-    def single_steps(self) -> list[Tape | Callback]:
+    def single_steps(self) -> list[Stage]:
         """A stage for each step, for timing them."""
         return list(self._stages(self.steps, 0))
 
@@ -104,6 +124,7 @@ class Frame:
         self.arena: np.ndarray | None = None
         self.bound: dict[Storage, np.ndarray] = {}
         self.solution: Solution = {}
+        self._turns: Solution = {}  # The one that each loop has reached.
         self.arena_size = executable.arena_size
         self._slots = (ctypes.c_int64 * (executable.places.first_shifted + len(executable.places.shifted)))()
         self._slots[tape.SLOTS_SLOT] = ctypes.addressof(self._slots)
@@ -137,7 +158,7 @@ class Frame:
 
     def array(self, view: View) -> np.ndarray:
         """A view's memory in this frame. It is not a copy."""
-        view, storage = resolved(view, self.solution) if self.solution else view, view.storage
+        view, storage = resolved(view, self.solution | self._turns) if self.solution else view, view.storage
         if storage.constant is not None:
             return view.over(storage.constant)
         if storage.is_bound:
@@ -151,14 +172,14 @@ class Frame:
         if executable.pools or self.solution:
             self._fill_slots()
         if len(executable.stages) == 1:
-            self._run_stage(executable.stages[0])
+            self._run_stage(executable.stages[0], between_stages)
             return
         for stage in executable.stages:
-            self._run_stage(stage)
+            self._run_stage(stage, between_stages)
             if between_stages:
                 between_stages()
 
-    def run_stepwise(self) -> Iterator[tuple[Call | Callback, float, float]]:
+    def run_stepwise(self) -> Iterator[tuple[Finished, float, float]]:
         """Runs the program a step at a time. Gives each step once it has run, and when it began and ended."""
         self._fill_slots()
         for step, stage in zip(self.executable.steps, self.executable.single_steps):
@@ -179,11 +200,24 @@ class Frame:
             shifted = self._words[executable.places.first_shifted :]
             np.add(self._words[executable.shifted_slots], self._shifts, shifted)
 
-    def _run_stage(self, stage: Tape | Callback) -> None:
-        if isinstance(stage, Callback):
+    def _run_stage(self, stage: Stage, between_turns: Callable[[], None] | None = None) -> None:
+        if isinstance(stage, Tape):
+            if failed := stage.play(stage.address, self._slots):
+                raise KernelFailure(cast(Call, stage.steps[failed - 1]))  # Nothing in a fork can fail.
+        elif isinstance(stage, Callback):
             stage.function(*map(self.array, stage.reads), *map(self.array, stage.writes))
-        elif failed := stage.play(stage.address, self._slots):
-            raise KernelFailure(cast(Call, stage.steps[failed - 1]))  # Nothing in a fork can fail.
+        else:
+            self._go_round(stage, between_turns)
+
+    def _go_round(self, loop: Turns, between_turns: Callable[[], None] | None) -> None:
+        numbers = np.array(self.solution[self.executable.loops[loop.turn]], np.int64)
+        shifted, moves = self._words[self.executable.places.first_shifted :], numbers[1:]
+        for self._turns[loop.turn] in range(numbers[0]):
+            for stage in loop.stages:
+                self._run_stage(stage)
+            shifted += moves
+            if between_turns:
+                between_turns()
 
 
 class Compiled:

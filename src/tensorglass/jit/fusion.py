@@ -13,7 +13,7 @@ import numpy as np
 
 from tensorglass.jit import epilogue, loops
 from tensorglass.jit.groups import Group
-from tensorglass.jit.steps import Call, Callback, Producer, Step, Sweep
+from tensorglass.jit.steps import Call, Callback, Producer, Repeat, Step, Sweep
 from tensorglass.jit.views import Storage
 
 # The search for a path between two nodes gives up after this many, which keeps fusion linear in the program.
@@ -26,6 +26,8 @@ _WORLD = Storage(0, np.dtype(np.uint8))
 
 def may_raise(step: Step) -> bool:
     """Whether a step must run even if nothing reads its result."""
+    if isinstance(step, Repeat):
+        return any(map(may_raise, step.steps))
     return isinstance(step, Callback) or (isinstance(step, Call) and step.kernel.can_fail)
 
 

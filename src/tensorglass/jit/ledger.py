@@ -25,6 +25,7 @@ class Ledger:
     def __init__(self) -> None:
         self.examples: Solution = {}
         self.sizes: dict[Any, Any] = {}  # Each `Elastic` by its terms, so that equal ones are one object.
+        self.turns: dict[str, Any] = {}  # The name for the turn of each loop, and how many it makes.
         self._parameters: list[str] = []
         self._lines: list[str] = []
         self._names: dict[str, str] = {}  # For each expression that has a line.
@@ -35,8 +36,16 @@ class Ledger:
         self._parameters.append(self._new_name(example))
         return self._parameters[-1]
 
+    def new_turn(self) -> str:
+        """The name of a loop's turn. It has many values in one run, so no line may depend on it."""
+        name = f"turn{len(self.turns)}"
+        self.turns[name], self.examples[name] = None, 0
+        return name
+
     def define(self, expression: str, example: Any = None) -> str:
         """A name for the value of an expression."""
+        if "turn" in expression:
+            raise TypeError("it needs a number that is the same in every turn")
         if expression not in self._names:
             name = self._names[expression] = self._new_name(example)
             self._lines.append(f"{name} = {expression}")

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from tensorglass.jit.elastic import unit_of
-from tensorglass.jit.steps import Call, Callback, Fork
+from tensorglass.jit.steps import Finished, Fork
 from tensorglass.jit.views import Storage
 
 _CACHE_LINE = 64
@@ -52,9 +52,7 @@ def _measure(storage: Storage) -> tuple[int, int]:
     return max(1, -(-count // _CACHE_LINE)) * _CACHE_LINE, unit
 
 
-def plan(
-    steps: Sequence[Call | Callback | Fork], outputs: Collection[Storage]
-) -> tuple[dict[Storage, int], int]:
+def plan(steps: Sequence[Finished | Fork], outputs: Collection[Storage]) -> tuple[dict[Storage, int], int]:
     """The offset in bytes of each temporary, and the size of the arena. `outputs` last to the end."""
     uses = [[view.storage for view in (*step.reads, *step.writes)] for step in steps] + [list(outputs)]
     last_use = {storage: i for i, storages in enumerate(uses) for storage in storages}

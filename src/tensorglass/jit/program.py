@@ -19,7 +19,8 @@ from tensorglass.jit.elastic import Elastic, Table, deferred, typical
 from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import INPUT, OUTPUT, Kernel
 from tensorglass.jit.ledger import Ledger
-from tensorglass.jit.steps import Call, Callback, Producer, Reduction, Step, Sweep
+from tensorglass.jit.repeats import OpenLoop
+from tensorglass.jit.steps import Call, Callback, Finished, Producer, Reduction, Repeat, Step, Sweep
 from tensorglass.jit.views import Shape, Storage, View, whole
 
 _Result = TypeVar("_Result")
@@ -65,6 +66,7 @@ class Program:
         self._snapshots: dict[Storage, Storage] = {}
         self.elided: dict[Storage, Storage] = {}  # The snapshots that `finish` found needless.
         self.ledger = ledger  # That of its sizes, if any are elastic.
+        self.loop: OpenLoop | None = None
         self.tables: dict[str, Storage] = {}  # The arrays that the ledger makes, by their names there.
 
     # Arrays.
@@ -128,6 +130,8 @@ class Program:
         step.origins = self.origins
         if self.elided:
             snapshots.redirect(step, self.elided)
+        if self.loop:
+            self.loop.note(step)
         for view in step.writes:
             view.storage.version += 1
         self.steps.append(step)
@@ -331,7 +335,7 @@ class Program:
 
     # Finishing.
 
-    def finish(self, outputs: Collection[Storage]) -> list[Call | Callback]:
+    def finish(self, outputs: Collection[Storage]) -> list[Finished]:
         """Fuses the steps that `outputs` and the bound arrays need, and gives the calls to make."""
         steps = fusion.without_dead_steps(self.steps, outputs)
         self.elided = snapshots.needless(steps, self._snapshots, outputs)
@@ -339,14 +343,25 @@ class Program:
             for step in steps:
                 snapshots.redirect(step, self.elided)
             steps = fusion.without_dead_steps(steps, outputs)
+        return self._fused(steps, outputs)
+
+    def _fused(self, steps: Sequence[Step], outputs: Collection[Storage]) -> list[Finished]:
         graph = fusion.Fusion(steps, outputs)
-        finished: list[Call | Callback] = []
+        finished: list[Finished] = []
         for node in graph.fused():
+            if isinstance(loop := node.step, Repeat):
+                kept = {
+                    *loop.carried,
+                    *(x.storage for x in loop.writes if not graph.is_private(x.storage, node)),
+                }
+                inner = self._fused(fusion.without_dead_steps(loop.steps, kept), kept)
+                finished.append(Repeat(loop.turn, loop.count, inner, loop.carried))
+                continue
             body = loops.Body(node.group, graph.privacy(node)) if node.group else None
             self._expand(node.step, body, finished)
         return finished
 
-    def _expand(self, step: Step | None, body: loops.Body | None, finished: list[Call | Callback]) -> None:
+    def _expand(self, step: Step | None, body: loops.Body | None, finished: list[Finished]) -> None:
         """Turns one node into calls. That may add further steps, which are expanded in turn but not fused."""
         if isinstance(step, Call | Callback):
             finished.append(step)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from tensorglass.jit.steps import Call, Step
+from tensorglass.jit.steps import Call, Repeat, Step
 from tensorglass.jit.views import Storage, View
 
 
@@ -31,5 +31,7 @@ def redirect(step: Step, sources: Mapping[Storage, Storage]) -> None:
         return view._replace(storage=sources[view.storage]) if view.storage in sources else view
 
     step.reads = [moved(view) for view in step.reads]
+    for inner in step.steps if isinstance(step, Repeat) else ():
+        redirect(inner, sources)
     if isinstance(step, Call):
         step.arguments = [moved(x) if isinstance(x, View) else x for x in step.arguments]

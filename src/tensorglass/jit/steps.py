@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tensorglass.expr.formula import Formula
 from tensorglass.jit.kernel import Kernel
-from tensorglass.jit.views import View
+from tensorglass.jit.views import Storage, View
 
 if TYPE_CHECKING:
     from tensorglass.jit.epilogue import Epilogue
@@ -78,6 +78,16 @@ class Callback:
     origins: tuple[Any, ...] = ()
 
 
+class Repeat:
+    """Steps that run `count` times. Their offsets and integer arguments may depend on the name `turn`."""
+
+    def __init__(self, turn: str, count: int, steps: Sequence[Any], carried: Collection[Storage]) -> None:
+        self.turn, self.count, self.steps, self.carried = turn, count, steps, carried
+        self.reads = [view for step in steps for view in step.reads]
+        self.writes = [view for step in steps for view in step.writes]
+        self.origins = tuple(origin for step in steps for origin in step.origins)
+
+
 class Fork:
     """Lists of calls that share no memory which any of them writes, so each can have a thread of its own."""
 
@@ -89,4 +99,5 @@ class Fork:
         self.work = sum(call.work for call in self.calls)
 
 
-Step = Sweep | Call | Producer | Callback
+Step = Sweep | Call | Producer | Callback | Repeat
+Finished = Call | Callback | Repeat  # What is left after fusion.

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tensorglass.jit.elastic import is_fixed, typical
+from tensorglass.jit.elastic import is_fixed, is_same, typical
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.tuned.walks import offsets, parts
 from tensorglass.jit.values import INT64, Value
@@ -68,7 +68,7 @@ def _merged(target: View, source: View) -> list[tuple[int, int, int]]:
     for size, reading, writing in sorted(
         zip(source.shape, source.strides, target.strides), key=lambda x: -typical(x[2])
     ):
-        if axes and axes[-1][1:] == (size * reading, size * writing):
+        if axes and is_same(axes[-1][1], size * reading) and is_same(axes[-1][2], size * writing):
             size *= axes.pop()[0]
         if size != 1:
             axes.append((size, reading, writing))

@@ -192,8 +192,10 @@ def multiply(program: Program, left: View, right: View, depth_rank: int = 1) -> 
     )
     if not left.size or not right.size:
         return program.constant(0, left.dtype).broadcast_to(shape)
-    # The steps of an unrolled loop share one packed or transposed copy of the right matrix.
+    # The steps of a loop share one packed or transposed copy of the right matrix.
     earlier_uses = next(program.shared("uses", [right], itertools.count))
+    if program.loop and not program.loop.varies(right):
+        earlier_uses += typical(program.loop.count)
     is_packing_free = right.storage.constant is not None or rows * earlier_uses >= _ROWS_WORTH_PACKING
     if depth_rank == 1 and thin.suits(left, right, is_packing_free):
         return thin.multiply(program, left, right)

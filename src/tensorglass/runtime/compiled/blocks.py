@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from tensorglass.jit.steps import Call, Callback
+from tensorglass.jit.steps import Finished
 from tensorglass.runtime import collector, phases
 from tensorglass.runtime.compiled import checking, listing, repeating, tracing
 from tensorglass.runtime.compiled.changing import Changes
@@ -144,9 +144,7 @@ class Block:
     def _compile(self, site: Site, start: int, values: Values, changes: Changes | None = None) -> Variant:
         limit = min((position for position in self._fences if position > start), default=None)
         while True:
-            trace, stop, reason, is_hopeless = tracing.trace_from(
-                self.compiler.new_trace(values, site, changes), self._traceable[:limit], start
-            )
+            trace, stop, reason, is_hopeless = self._longest_trace(site, start, limit, values, changes)
             wanted = [slot for slot in trace if self._last_reads.get(slot, -1) >= stop]
             escaping = tracing.containers_in([trace[slot] for slot in wanted])
             if not escaping:
@@ -177,12 +175,25 @@ class Block:
         self._is_fruitless = all(other.fruitless for other in list(self.sites.values()))
         return variant
 
+    def _longest_trace(
+        self, site: Site, start: int, limit: int | None, values: Values, changes: Changes | None
+    ) -> tracing.Traced:
+        """An elastic trace rolls its loops. Failing that, it may still be able to unroll them."""
+        instructions, attempts = self._traceable[:limit], []
+        for rolls in (True, False) if changes and start <= self._last_loop else (False,):
+            trace = self.compiler.new_trace(values, site, changes)
+            trace.rolls = rolls
+            attempts.append(tracing.trace_from(trace, instructions, start))
+            if attempts[-1].stop == len(instructions):
+                break
+        return max(attempts, key=lambda attempt: attempt.stop)
+
     def describe(self, path: Sequence[Variant]) -> Iterator[StepDescription]:
         """The steps of a run that went by these variants."""
         position, why = 0, ""
         for variant in path:
             if variant.stretch:
-                yield from map(listing.describe_step, variant.stretch.executable.steps)
+                yield from map(listing.describe_step, variant.stretch.executable.flat_steps)
             else:
                 why = why or variant.reason
                 for step, _, _ in self.instructions[position : variant.stop]:
@@ -289,5 +300,5 @@ def _may_change_shape(node: Node) -> bool:
     return any(edge.dims and None in edge.dims for edge in node.inputs)
 
 
-def _report(stopwatch: Stopwatch, _: object, step: Call | Callback, began: float, ended: float) -> None:
+def _report(stopwatch: Stopwatch, _: object, step: Finished, began: float, ended: float) -> None:
     stopwatch(listing.describe_step(step), began, ended)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from tensorglass.graph.dtypes import DType
 from tensorglass.graph.literals import Constant
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.tensor import Tensor
-from tensorglass.jit.elastic import is_fixed
+from tensorglass.jit.elastic import is_fixed, resolved
 from tensorglass.jit.views import View
 from tensorglass.ops.core import Const, Placeholder
-from tensorglass.runtime.compiled.trace import Trace
+from tensorglass.runtime.compiled.trace import SizeTensor, Trace
 from tensorglass.runtime.nodes import Node
 
 
@@ -34,31 +35,37 @@ def _tensor_like(value: View | np.ndarray, dtype: DType, node: Node) -> Tensor:
 def _output_shapes(node: Node, inputs: list[Any]) -> list[Any]:
     tensors = [_tensor_like(value, edge.dtype.base_dtype, node) for value, edge in zip(inputs, node.inputs)]
     op = Operation(node.source.graph, node.definition, node.name, tensors, node.attrs, [])
-    node.definition.infer_shapes(op)
+    for output, shape in zip(op.outputs, node.definition.shapes_by_rule(op)):
+        is_known = dims.is_known(shape)
+        output.dims = tuple(int(n) if is_fixed(n) else n for n in shape) if is_known else None
     return [output.dims for output in op.outputs]
 
 
-def _contradicts(kernel: BoundKernel, inputs: list[Any], shapes: list[Any]) -> bool:
+def _contradicts(kernel: BoundKernel, inputs: Sequence[Any], shapes: tuple) -> bool:
     """Whether the kernel, tried on zeros, breaks its shape rule. Some rules repeat TensorFlow's slips."""
     try:
         results = kernel(*[np.zeros(x.shape, x.dtype) if type(x) is View else x for x in inputs])
     except Exception:  # Zeros are no input for this op, as for a matrix inverse.
         return False
-    return [result.shape for result in results] != shapes
+    return tuple(result.shape for result in results) != shapes
 
 
 def call_back(trace: Trace, node: Node, kernel: BoundKernel, inputs: list[Any]) -> list[View] | None:
     """The outputs of a pure node, or None if only running it can tell their shapes."""
-    inputs = [dereferenced(value) for value in inputs]
-    is_plain = all(type(x) in (View, np.ndarray) and x.dtype in DTYPES and is_fixed(*x.shape) for x in inputs)
+    inputs = [trace.view(x) if type(x) is SizeTensor else dereferenced(x) for x in inputs]
+    is_plain = all(type(value) in (View, np.ndarray) and value.dtype in DTYPES for value in inputs)
     # An attr that states a shape is the user's claim, and the op that has one may return any other.
     if not is_plain or any("shape" in name for name in node.definition.signature.attrs):
+        return None
+    # A shape rule cannot see that an elastic size is 0 or 1, and may have a special case for those.
+    if not all(is_fixed(size) or size > 1 for value in inputs for size in value.shape):
         return None
     shapes = _output_shapes(node, inputs)
     if not all(map(dims.is_known, shapes)):
         return None
     if node not in trace.rehearsed and not node.definition.stateful:
-        if _contradicts(kernel, inputs, shapes):
+        example = trace.givens.ledger.examples if trace.givens else {}
+        if _contradicts(kernel, *resolved((tuple(inputs), tuple(shapes)), example)):
             return None
         trace.rehearsed.add(node)
     count = len(inputs)

@@ -12,6 +12,7 @@ import numpy as np
 
 from tensorglass.jit import elastic
 from tensorglass.jit.ledger import Ledger, Solution
+from tensorglass.runtime.compiled.questions import Recipe
 from tensorglass.runtime.interpreter import Values
 
 _RUNS_KEPT = 12
@@ -95,17 +96,28 @@ class Givens:
         self.ledger = Ledger()
         self._places, self._limits = changes
         self._sizes: dict[int, Any] = {}  # By their values in the example.
-        self._sources: list[tuple[int, bool]] = []  # A slot, and whether it gives elements or its shape.
+        self._answers: dict[Recipe, Any] = {}
+        self._sources: list[Callable[[Values], Sequence[int]]] = []  # Each gives some of the parameters.
 
     def shape_of(self, slot: int, array: np.ndarray) -> tuple[int, ...]:
         """The shape of a slot's array, with elastic sizes where it changes."""
-        return self._taken(slot, array.shape, False) or array.shape
+        return self._taken(slot, False, lambda values: values[slot].shape, array.shape) or array.shape
 
     def elements_of(self, slot: int, array: np.ndarray) -> tuple[int, ...] | None:
         """The elements of an array that holds changing sizes, such as a shape from an earlier stretch."""
         is_short = array.dtype.kind == "i" and array.size <= _LONGEST_SHAPE
         is_steady = all(Place(slot, axis) not in self._places for axis in range(array.ndim))
-        return self._taken(slot, array.ravel().tolist(), True) if is_short and is_steady else None
+        if not (is_short and is_steady):
+            return None
+        return self._taken(slot, True, lambda values: values[slot].ravel().tolist(), array.ravel().tolist())
+
+    def answer_to(self, recipe: Recipe, example: Values) -> int:
+        """The integer that a recipe gives, whatever that is in each run."""
+        if recipe not in self._answers:
+            number = recipe.follow(example, {}).item()
+            self._sources.append(np.errstate(all="ignore")(lambda values: [recipe.follow(values, {}).item()]))
+            self._answers[recipe] = elastic.named(self.ledger, self.ledger.parameter(number))
+        return self._answers[recipe]
 
     @functools.cached_property
     def solve(self) -> Callable[[Values], Solution | None]:
@@ -113,21 +125,20 @@ class Givens:
         solver, sources = self.ledger.solver(), self._sources
 
         def solve(values: Values) -> Solution | None:
-            numbers: list[int] = []
-            for slot, is_element in sources:
-                numbers += values[slot].ravel().tolist() if is_element else values[slot].shape
             try:
-                return solver(*numbers)
-            except (ArithmeticError, MemoryError):  # The interpreter will word the error.
+                return solver(*[number for source in sources for number in source(values)])
+            except Exception:  # The interpreter will meet the fault too, and word the error.
                 return None
 
         return solve
 
-    def _taken(self, slot: int, numbers: Sequence[int], are_elements: bool) -> tuple[int, ...] | None:
+    def _taken(
+        self, slot: int, are_elements: bool, source: Callable[[Values], Sequence[int]], numbers: Sequence[int]
+    ) -> tuple[int, ...] | None:
         is_elastic = [Place(slot, i, are_elements) in self._places for i in range(len(numbers))]
         if not any(is_elastic):
             return None
-        self._sources.append((slot, are_elements))
+        self._sources.append(source)
         return tuple(map(self._parameter, numbers, is_elastic))
 
     def _parameter(self, number: int, is_elastic: bool) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from tensorglass.graph import errors
 from tensorglass.graph.state import Context
 from tensorglass.jit.executable import Frame
-from tensorglass.jit.steps import Call, Callback
+from tensorglass.jit.steps import Finished
 from tensorglass.jit.views import View
 from tensorglass.ops.random import sampling
 from tensorglass.runtime.compiled.stretch import Stretch
@@ -34,7 +34,7 @@ class Recorder(Interpreter):
         def recorded(values: Values) -> None:
             call(values)
             arrays = [values[slot] for slot in outputs]
-            values[-1].append([x.copy() if type(x) is np.ndarray else None for x in arrays])
+            values[-1].append((node, [x.copy() if type(x) is np.ndarray else None for x in arrays]))
 
         return recorded
 
@@ -57,7 +57,7 @@ def _difference(got: np.ndarray, want: np.ndarray) -> str | None:
     )
 
 
-def _compare(got: np.ndarray, want: np.ndarray, what: str, node: Node, step: Call | Callback | None) -> None:
+def _compare(got: np.ndarray, want: np.ndarray, what: str, node: Node, step: Finished | None) -> None:
     if difference := _difference(got, want):
         names = ", ".join(origin.name for origin in step.origins) if step else node.name
         message = f"the compiled step for [{names}] disagrees with NumPy. {what} {difference}"
@@ -73,7 +73,7 @@ def _reference(block: Block, start: int, stop: int, stretch: Stretch, values: Va
         Context(stretch.host, node.name, node.attrs) for node, _, _ in stretch.log if "seed2" in node.attrs
     ]
     streams = {stream: stream.position for stream in map(sampling.stream_of, drawing)}
-    outputs: list[list[np.ndarray | None]] = []
+    outputs: list[tuple[Node, list[np.ndarray | None]]] = []
     execute(instructions[start:stop], [*values, outputs])
     updated = {storage: array.copy() for storage, array in stretch.variables.items()}
     for storage, array in stretch.variables.items():
@@ -88,12 +88,18 @@ def run_both(block: Block, start: int, stop: int, stretch: Stretch, values: Valu
     outputs, updated = _reference(block, start, stop, stretch, values)
     last_writers = {view.storage: step for step in stretch.executable.steps for view in step.writes}
     due: dict[Any, list[tuple[str, Node, View, np.ndarray]]] = defaultdict(list)
-    for (node, _, results), wanted in zip(stretch.log, outputs, strict=True):
+    # Of a loop that was traced once, only what leaves it can be compared.
+    traced = [(node, results) for node, _, results in stretch.log if node not in stretch.rolled]
+    expected: dict[Node, deque] = defaultdict(deque)
+    for node, arrays in outputs:
+        expected[node].append(arrays)
+    for node, results in traced:
+        wanted = expected[node].popleft()
         for port, (result, want) in enumerate(zip(results, wanted)):
             if type(result) is View and result.storage in last_writers and result.storage not in updated:
                 due[last_writers[result.storage]].append((f"{node.name}:{port}", node, result, want))
 
-    def compare_step(frame: Frame, step: Call | Callback, *_: float) -> None:
+    def compare_step(frame: Frame, step: Finished, *_: float) -> None:
         for name, node, view, want in due[step]:
             _compare(frame.array(view), want, name, node, step)
         for storage in {view.storage for view in step.writes} & updated.keys():

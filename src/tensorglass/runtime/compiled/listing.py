@@ -15,7 +15,7 @@ from tensorglass.graph.signature import keywords_for
 from tensorglass.jit import epilogue
 from tensorglass.jit.kernel import Kernel
 from tensorglass.jit.program import Program
-from tensorglass.jit.steps import Call, Callback
+from tensorglass.jit.steps import Call, Callback, Finished, Repeat
 from tensorglass.jit.tuned.registry import all_tuned
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled import elementwise, lower, rules
@@ -27,12 +27,14 @@ from tensorglass.runtime.nodes import EXITS, Node
 from tensorglass.runtime.rewrite import Rewrite
 
 
-def describe_step(step: Call | Callback) -> StepDescription:
+def describe_step(step: Finished) -> StepDescription:
     """A compiled step. It is named for the last of its ops."""
     nodes: list[Node] = list(dict.fromkeys(step.origins))
     types = ", ".join(f"{n} {name}" if n > 1 else name for name, n in Counter(x.type for x in nodes).items())
     if isinstance(step, Callback):
         kind, how = "numpy", "called between two tapes"
+    elif isinstance(step, Repeat):
+        kind, how = "fused", "in the turns of a loop"
     else:
         names = ", ".join(kernel.name for kernel in step.kernels)
         kind, how = "fused" if names == "fused_loop" else "tuned", f"as {names}"
@@ -44,14 +46,14 @@ def _optimisations(stretch: Stretch) -> Iterator[tuple[str, Node]]:
     for node, how, outputs in stretch.log:
         rule = rules.all_rules().get(node.type) if how == lower.RULE else None
         if node.type in EXITS:
-            yield "unroll_loops", node
+            yield "roll_loops" if how == lower.ROLLED else "unroll_loops", node
         elif (how == lower.FOLDED and node.inputs) or rule is free.fold_shape:
             yield "fold_shapes", node
         elif rule is free.view_instead_of_copy:
             yield "fold_shapes" if type(outputs[0]) is np.ndarray else "view_instead_of_copy", node
         elif node.type == "ReadVariableOp" and outputs[0].storage in stretch.elided:
             yield "elide_snapshots", node
-    for step in stretch.executable.steps:
+    for step in stretch.executable.flat_steps:
         if len(set(step.origins)) > 1:
             yield from (("fuse", node) for node in step.origins)
         if any(view.storage in stretch.variables for view in step.writes):

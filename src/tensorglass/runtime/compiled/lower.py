@@ -32,7 +32,7 @@ from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace, cell_in
 from tensorglass.runtime.nodes import Node
 
 # How a node was dealt with, for the log.
-FOLDED, RULE, FORMULA, TUNED, CALLBACK = "folded", "rule", "formula", "tuned", "callback"
+FOLDED, RULE, FORMULA, TUNED, CALLBACK, ROLLED = "folded", "rule", "formula", "tuned", "callback", "rolled"
 
 
 @functools.cache
@@ -77,7 +77,7 @@ class Lowering:
         node = self.node
         trace.program.origins = (node,)
         inputs = [trace.simplified(value) for value in inputs]
-        if SizeTensor in map(type, inputs) and (outputs := size_tensors.fold(trace, self, inputs)):
+        if trace.givens and (outputs := size_tensors.fold(trace, self, inputs)):
             how = FOLDED
         elif self.rule:
             how, outputs = RULE, self.rule(trace, self, *inputs)

@@ -5,13 +5,15 @@ NumPy can move any objects about and apply their operators, so this is done on a
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tensorglass.graph import dtypes
-from tensorglass.jit.elastic import is_fixed
+from tensorglass.jit.elastic import at_turn, deferred, has_turn, is_fixed
+from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace
 
 if TYPE_CHECKING:
@@ -22,6 +24,24 @@ _MOVING = {
     "Pack", "Unpack", "ConcatV2", "Concat", "Split", "Slice", "StridedSlice", "Gather", "GatherV2", "Reshape",
     "ExpandDims", "Squeeze", "Transpose", "ReverseV2", "DynamicStitch", "Fill", "Tile", "Select",
 }  # fmt: skip
+
+
+class Countdown(NamedTuple):
+    """A loop's condition that holds for so many turns, and then does not."""
+
+    turns: int
+
+
+_smaller = deferred(min)
+
+
+def _minimum(first: int, second: int) -> int:
+    """Which of two elastic sizes is the smaller is left open, since it is likely to change."""
+    return (
+        min(first, second)
+        if is_fixed(first) or is_fixed(second) or first is second
+        else _smaller(first, second)
+    )
 
 
 def _by_nonzero(divide: np.ufunc) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -36,12 +56,18 @@ def _by_nonzero(divide: np.ufunc) -> Callable[[np.ndarray, np.ndarray], np.ndarr
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "Add": np.add, "AddV2": np.add, "Sub": np.subtract, "Mul": np.multiply, "Neg": np.negative,
     "FloorDiv": _by_nonzero(np.floor_divide), "FloorMod": _by_nonzero(np.remainder),
-    "Maximum": np.maximum, "Minimum": np.minimum, "Cast": np.asarray,
+    "Maximum": np.maximum, "Minimum": np.frompyfunc(_minimum, 2, 1), "Cast": np.asarray,
 }  # fmt: skip
 _REDUCTIONS: dict[str, np.ufunc] = {"Sum": np.add, "Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
 _COMPARISONS: dict[str, Callable[..., Any]] = {
     "Less": np.less, "LessEqual": np.less_equal, "Greater": np.greater, "GreaterEqual": np.greater_equal,
     "Equal": lambda x, y: np.logical_not(x - y), "NotEqual": lambda x, y: np.asarray(x - y).astype(bool),
+}  # fmt: skip
+
+
+_MARGINS: dict[str, Callable[[int, int], int]] = {  # Each is positive for as long as its comparison holds.
+    "Less": lambda x, y: y - x, "LessEqual": lambda x, y: y - x + 1,
+    "Greater": lambda x, y: x - y, "GreaterEqual": lambda x, y: x - y + 1,
 }  # fmt: skip
 
 
@@ -51,14 +77,39 @@ def as_tensor(sizes: Any, dtype: dtypes.DType) -> np.ndarray | SizeTensor:
     return array.astype(dtype.numpy) if is_fixed(*array.flat) else SizeTensor(array, dtype.numpy)
 
 
+def _is_askable(trace: Trace, value: Any) -> bool:
+    return type(value) is View and not value.ndim and trace.can_ask(value)
+
+
+def _condition(trace: Trace, op_type: str, inputs: list[Any]) -> Any:
+    """What becomes of a countdown: it is joined with others, and then gives the open loop its length."""
+    loop, counts = trace.program.loop, [x.turns for x in inputs if type(x) is Countdown]
+    others_hold = all(type(x) is Countdown or trace.known(x).tolist() is True for x in inputs)
+    if op_type in ("LogicalAnd", "Identity") and others_hold:
+        return Countdown(functools.reduce(_minimum, counts))
+    if op_type != "LoopCond" or not loop or trace.loop_depth or counts[0] < 1:
+        raise Stuck("its condition is not a count")
+    loop.settle_count(counts[0])
+    return np.array(True)
+
+
 def fold(trace: Trace, op: Lowering, inputs: list[Any]) -> list[Any] | None:
     """The outputs of a node that takes only sizes and constants, if they are sizes or truths in turn."""
     node = op.node
-    if not op.is_pure or not all(type(value) in (SizeTensor, np.ndarray) for value in inputs):
+    kinds = set(map(type, inputs))
+    if Countdown in kinds:
+        return [_condition(trace, node.type, inputs)]
+    may_ask = node.type in ("Minimum", "Maximum", *_MARGINS)
+    are_sizes = (type(x) in (SizeTensor, np.ndarray) or (may_ask and _is_askable(trace, x)) for x in inputs)
+    if not op.is_pure or SizeTensor not in kinds or not all(are_sizes):
         return None
-    arrays = [trace.known(value) for value in inputs]
-    if node.type in ("Pack", *_ARITHMETIC, *_COMPARISONS):
-        arrays = [array.astype(object) for array in arrays]
+    takes_only_data = node.type in ("Pack", *_ARITHMETIC, *_COMPARISONS)
+    arrays = [*map(trace.as_sizes if takes_only_data else trace.known, inputs)]
+    if (loop := trace.program.loop) and loop.count is None and node.type in _MARGINS:
+        margin = _MARGINS[node.type](*(array.item() for array in arrays))
+        first, second = (at_turn(margin, loop.name, turn) for turn in (0, 1))
+        if has_turn(margin) and not any(array.ndim for array in arrays) and first > second:
+            return [Countdown(-(-first // (first - second)))]
     if node.type in _COMPARISONS:
         if trace.loop_depth:
             raise Stuck("its length changes from run to run")

@@ -15,13 +15,13 @@ from tensorglass.graph.pages import HUGE_PAGE, aligned_empty, lasting_empty
 from tensorglass.graph.state import Cell, Host, check_interrupts
 from tensorglass.jit.elastic import is_same, most, name_for
 from tensorglass.jit.executable import Executable, Frame, KernelFailure
-from tensorglass.jit.steps import Call, Callback
+from tensorglass.jit.steps import Call, Finished
 from tensorglass.jit.views import Shape, Storage, View
 from tensorglass.runtime.compiled.trace import Opaque, SizeTensor, Trace, cell_in
 from tensorglass.runtime.interpreter import Values, kernel_of
 
 # Is told of each step once it has run, with the frame and when the step began and ended.
-Watch = Callable[[Frame, Call | Callback, float, float], None]
+Watch = Callable[[Frame, Finished, float, float], None]
 
 # Copying this many bytes is quicker than binding an array.
 _SMALL = 8192
@@ -66,6 +66,7 @@ class Stretch:
         }
         self.locks = sorted((self._cells[shadow].lock for shadow in trace.locked), key=id)
         self.draws, self.log, self._explanations = trace.draws, trace.log, trace.explanations
+        self.rolled = trace.rolled
         self.fixed: dict[int, Any] = {}  # Slots that get the same value at every run.
         self.moved: dict[int, int] = {}  # Slots that get what another slot held.
         computed = self._sort_results(trace, wanted)

@@ -18,7 +18,8 @@ from tensorglass.expr.formula import DTYPES
 from tensorglass.graph.binding import boxed
 from tensorglass.graph.pages import address_of
 from tensorglass.graph.state import Cell, Host
-from tensorglass.jit.elastic import deferred, is_fixed, most, typical
+from tensorglass.jit import repeats
+from tensorglass.jit.elastic import deferred, has_turn, is_fixed, most, typical
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Step
 from tensorglass.jit.views import Storage, View
@@ -107,6 +108,8 @@ class Trace(dict[int, Any]):
             Step, tuple[Node, list[Any]]
         ] = {}  # The op and inputs of calls that can fail.
         self.rehearsed: set[Node] = set()  # Nodes whose kernels were seen to keep their shape rules.
+        self.rolls = False  # Whether loops are traced once (`rolling.py`), rather than unrolled.
+        self.rolled: set[Node] = set()  # The nodes that were in those.
         self.loop_depth = 0
         self.loop_starts: dict[Hashable, int] = {}  # How long the log was when each loop began.
         self.variables: dict[Storage, View] = {}
@@ -177,6 +180,8 @@ class Trace(dict[int, Any]):
             return value
         if cell := cell_in(value):
             return cell.read()  # type: ignore[return-value]
+        if type(value) is SizeTensor and not value.ndim and has_turn(value.array.item()):
+            return repeats.scalar(self.program, value.array.item(), value.dtype)
         if type(value) is SizeTensor:
             return self.program.table(_array(tuple(value.array.flat), value.dtype), value.shape)
         if type(value) is not np.ndarray or value.dtype not in DTYPES:
@@ -259,6 +264,12 @@ class Trace(dict[int, Any]):
         if type(value) is not View or not self.can_ask(value):
             raise Stuck("it needs a value that is computed just before it")
         return self._ask(self._recipes[value])
+
+    def as_sizes(self, value: Any) -> np.ndarray:
+        """Like `known`, for an integer that may well change, such as the longest of some lengths."""
+        if self.givens and type(value) is View and not value.ndim and self.can_ask(value):
+            return np.array(self.givens.answer_to(self._recipes[value], self.real), object)
+        return self.known(value).astype(object)
 
     def _ask(self, recipe: Recipe) -> np.ndarray:
         if recipe.is_in_loop and recipe.kernel:

@@ -9,10 +9,11 @@ import numpy as np
 
 from tensorglass.graph import errors
 from tensorglass.graph.state import Host
+from tensorglass.runtime.compiled import rolling
 from tensorglass.runtime.compiled.lower import Lowering
 from tensorglass.runtime.compiled.trace import Container, Hopeless, Stuck, Trace
-from tensorglass.runtime.interpreter import Instruction, Interpreter, Values
-from tensorglass.runtime.nodes import Node, Subgraph
+from tensorglass.runtime.interpreter import DEAD, Instruction, Interpreter, Values
+from tensorglass.runtime.nodes import Edge, Node, Subgraph
 from tensorglass.runtime.schedule import Loop, Step, all_nodes
 
 # A loop that unrolls to more than this is driven from Python instead, with its body compiled.
@@ -40,6 +41,18 @@ class Tracer(Interpreter):
             trace.update(zip(outputs, lowering.trace(trace, [trace[slot] for slot in inputs])))
 
         return call
+
+    def _loop(self, loop: Loop) -> Callable[[Any], None]:
+        unroll = super()._loop(loop)
+
+        def run(trace: Any) -> None:
+            entering = (trace[self.slots[Edge(enter, 0)]] for enter in loop.enters)
+            if trace.rolls and not trace.program.loop and all(value is not DEAD for value in entering):
+                rolling.roll(trace, loop, self.bodies[loop], self.slots)
+            else:
+                unroll(trace)
+
+        return run
 
     def _predicate(self, values: Any, slot: int) -> np.ndarray:
         return values.known(values[slot])

@@ -98,7 +98,7 @@ def count_up(program: Program, start: np.ndarray, limit: np.ndarray, delta: np.n
     if not is_plain or not limit.dtype.hasobject or limit < start:
         return None
     numbers = program.counting(limit.item() - start.item(), start.dtype)
-    return program.map(np.add, numbers, program.constant(start))
+    return numbers if start.item() == 0 else program.map(np.add, numbers, program.constant(start))
 
 
 @replaces("AddN")

@@ -1,6 +1,7 @@
 """TensorArrays and stacks. Their own kernels run while tracing, on lists of views, and leave no code.
 
-A loop is unrolled, so every index is a constant: a write only remembers a view, and a read hands it back.
+In an unrolled loop every index is a constant: a write only remembers a view, and a read hands it back. Loops
+that are not unrolled have `shelves.py`.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import numpy as np
 
 from tensorglass.graph.binding import as_value, boxed, dereferenced
 from tensorglass.graph.signature import Arg
+from tensorglass.runtime.compiled import shelves
 from tensorglass.runtime.compiled.arrays import TracedArray
 from tensorglass.runtime.compiled.rules import traces
 from tensorglass.runtime.compiled.trace import Container, Hopeless, Stuck, Trace
@@ -42,6 +44,8 @@ def use_container(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     node, signature = op.node, op.node.definition.signature
     if node in trace.real_containers:
         raise Hopeless("its container is used outside this stretch, too")
+    if trace.rolls:
+        return shelves.use(trace, op, *map(dereferenced, inputs))
     arguments = [_argument(trace, arg, value) for arg, value in zip(signature.inputs, inputs)]
     results = op.call_unbound(arguments)
     # A TensorArray's gradient is part of it, so if either has to be real then both do.

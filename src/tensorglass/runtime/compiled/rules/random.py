@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorglass.expr import lowering, tracer
-from tensorglass.jit import epilogue, translate
+from tensorglass.jit import epilogue, repeats, translate
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.values import Value
@@ -45,13 +45,14 @@ def random_samples(
         return distribution([word.astype(np.uint32) for word in words], dtype)
 
     formula = lowering.lower(tracer.trace(samples_of, [np.dtype(np.uint64)] * 4))
-    position, out, count, finish = k.input(np.uint64), k.output(dtype), k.integer(), code.bind(k)
+    position, skipped, out = k.input(np.uint64), k.input(np.uint64)[0], k.output(dtype)
+    count, finish = k.integer(), code.bind(k)
     lanes, per_block = k.host.lanes(np.uint32), len(formula.results)
     state = [position[i] for i in range(3)]
     for start in k.range(
         k.begin * _SAMPLES_PER_ITEM, k.minimum(k.end * _SAMPLES_PER_ITEM, count), lanes * per_block
     ):
-        offsets = k.vector(range(lanes), np.uint64) + (start // per_block).astype(np.uint64)
+        offsets = k.vector(range(lanes), np.uint64) + (skipped + (start // per_block).astype(np.uint64))
         for i, samples in enumerate(_interleaved(translate.evaluate(k, formula, [*state, offsets]))):
             first = start + i * lanes
             mask = k.first_lanes(count - first, lanes)
@@ -84,12 +85,17 @@ def _samples(
     trace: Trace, op: Lowering, sizes: np.ndarray, distribution: philox.Distribution, dtype: np.dtype
 ) -> View:
     program, count = trace.program, sampling.count_of(sizes)
-    position = program.bound([3], np.uint64)
-    trace.draws.append((sampling.stream_of(op.context), count * philox.BLOCKS_PER_SAMPLE, position))
+    position, blocks = program.bound([3], np.uint64), count * philox.BLOCKS_PER_SAMPLE
+    skipped = program.constant(0, np.uint64)
+    if loop := program.loop:  # A run takes the blocks for all turns at once.
+        if trace.loop_depth:
+            raise Stuck("it draws more than once in a turn")
+        skipped, blocks = repeats.scalar(program, blocks * loop.turn, skipped.dtype), blocks * loop.count
+    trace.draws.append((sampling.stream_of(op.context), blocks, position))
 
     def emit(out: View, finish: epilogue.Epilogue) -> None:
         generate = random_samples(distribution, dtype, finish.code)
         items, work = parts(count, _SAMPLES_PER_ITEM), count * _OPERATIONS_PER_SAMPLE
-        program.call(generate, position, out, count, *finish.arguments, items=items, work=work)
+        program.call(generate, position, skipped, out, count, *finish.arguments, items=items, work=work)
 
-    return program.reshape(program.produce([count], dtype, [position], emit), sizes.tolist())
+    return program.reshape(program.produce([count], dtype, [position, skipped], emit), sizes.tolist())
