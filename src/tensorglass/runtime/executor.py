@@ -95,7 +95,7 @@ class Executor:
         shapes = tuple([feed.shape for feed in feeds])
         self._runs_by_shapes[shapes] += 1
         if self.mode != "auto" or (self._runs and self._is_worth_compiling()):
-            if 2 * self._runs_by_shapes[shapes] <= self._runs and self.compiler:
+            if 2 * self._runs_by_shapes[shapes] <= self._runs + 1 and self.compiler:
                 self.compiler.expect_changing_shapes(feeds, self._patience())
             self.compile_now()
             return self.run(feeds, stopwatch)

@@ -107,8 +107,9 @@ class Block:
         if site.is_worth_compiling(values, self.compiler.is_eager):
             return self._compile(site, position, values)
         stop = site.latest.stop if site.latest else len(self.instructions)
-        # The shapes keep changing, but not those of the variables: their updates can stay compiled.
-        return Variant(self._first_update if position < self._first_update < stop else stop, None)
+        # No tape fits, but the variables keep their shapes. So their updates can have one to themselves.
+        has_updates = position < self._first_update < stop and not site.may_soon_be_elastic
+        return Variant(self._first_update if has_updates else stop, None)
 
     def run_variant(
         self, position: int, variant: Variant, values: Values, stopwatch: Stopwatch | None

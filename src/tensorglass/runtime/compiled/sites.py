@@ -24,6 +24,7 @@ from tensorglass.runtime.nodes import Node
 
 MAX_VARIANTS = 64
 _MAX_ELASTIC_VARIANTS = 8
+_RUNS_TO_FIND_AN_EXAMPLE = 16
 _MAX_REMEMBERED_MISSES = 4096
 _SHARE_LOST_FIRST = 1 / 3  # Of the cost of tracing. What has come back that often will come again.
 _PATIENCE_WHEN_FULL = 12  # A new variant then displaces one that may be just as useful.
@@ -144,11 +145,19 @@ class Site:
         return self._history.changes(values) if is_eager or self._runs_until_elastic <= 0 else None
 
     def add_elastic(self, probe: Probe, values: Values, variant: Variant) -> None:
-        """Keeps an elastic variant. Each one more must be waited for twice as long."""
+        """Keeps an elastic variant. Each one more must be waited for four times as long."""
         self.elastic = self.elastic or Site()
         self.elastic.add(probe, values, variant)
         count, self._patience = self.elastic._compiled, max(self._patience, variant.patience)
-        self._runs_until_elastic = variant.patience * 2**count if count < _MAX_ELASTIC_VARIANTS else math.inf
+        self._runs_until_elastic = variant.patience * 4**count if count < _MAX_ELASTIC_VARIANTS else math.inf
+
+    @property
+    def may_soon_be_elastic(self) -> bool:
+        return (
+            not self._compiled
+            and not self.elastic
+            and -_RUNS_TO_FIND_AN_EXAMPLE < self._runs_until_elastic <= 0
+        )
 
     def give_up_on_elastic(self) -> None:
         self._runs_until_elastic = math.inf
