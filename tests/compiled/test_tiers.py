@@ -72,14 +72,14 @@ def test_the_number_of_variants_is_bounded(monkeypatch):
 @pytest.mark.parametrize("waits_for_an_average", [False, True])
 def test_updates_stay_compiled_while_no_tape_fits_the_batch(jit, monkeypatch, waits_for_an_average):
     jit("auto")
-    monkeypatch.setattr(sites.Site, "changes_if_worthwhile", lambda *_: None)
+    monkeypatch.setattr(sites.History, "changes", lambda *_: None)
     x, weights = tf.placeholder(tf.float32, [None, 4]), tf.Variable(np.zeros(4, np.float32))
     loss = tf.reduce_sum(tf.tanh(x * weights))
     average = tf.assign_add(tf.Variable(0.0, trainable=False), tf.reduce_mean(x))
     with tf.control_dependencies([average] * waits_for_an_average):
         step, session = tf.train.AdamOptimizer().minimize(loss), tf.Session()
     session.run(tf.global_variables_initializer())
-    for size in range(1, 110):
+    for size in range(1, 130):
         session.run(step, {x: np.ones((size, 4))})
     assert kinds(session, step, [x])[0] == "numpy"
     assert kinds(session, step, [x])[-1] == "fused"

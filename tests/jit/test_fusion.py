@@ -207,3 +207,16 @@ def test_every_instruction_set_compiles(target, word):
     assert word in call.kernel.assembly()
     assert "ret" in machine.assembly(tape.player_source(target), target)
     assert "read" in machine.assembly(pool.worker_source(target), target)
+
+
+@pytest.mark.parametrize("is_needed_later", [False, True])
+def test_a_result_takes_the_place_of_an_operand_that_is_spent(is_needed_later):
+    def build(program, x):
+        first = program.empty(x.shape, x.dtype)
+        program.callback(lambda x, out: np.negative(x, out), [x], [first])
+        return [program.map(np.exp, first), *[first] * is_needed_later]
+
+    x = normal(4096)
+    function = Compiled(build, x)
+    assert function.frame.executable.arena_size == x.nbytes * (1 + is_needed_later)
+    np.testing.assert_allclose(function(x), [np.exp(-x), -x][: 1 + is_needed_later], rtol=1e-6)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import functools
 import itertools
@@ -16,7 +17,7 @@ from tensorglass.jit import nest, transposing
 from tensorglass.jit.elastic import factors_first, most, typical
 from tensorglass.jit.groups import Group, is_along_rows
 from tensorglass.jit.steps import Reduction
-from tensorglass.jit.views import Storage, View
+from tensorglass.jit.views import Storage, View, whole
 
 if TYPE_CHECKING:
     from tensorglass.jit.program import Program
@@ -75,6 +76,21 @@ class Body:
             if write.walk.storage not in group.recomputed and not is_private(write.walk.storage)
         ]
         self.origins = tuple(dict.fromkeys(origin for sweep in sweeps for origin in sweep.origins))
+
+    def in_step(self) -> list[tuple[Storage, Storage]]:
+        """Pairs of a result and an operand that is read, element by element, just before that is written."""
+        if self.group.reduces_rows:  # Its rows are read in several passes.
+            return []
+        uses = collections.Counter(walk.storage for walk in (*self.loads, *(x.walk for x in self.writes)))
+
+        def is_plain(walk: View) -> bool:
+            return uses[walk.storage] == 1 and walk == whole(walk.storage, [walk.storage.size])
+
+        results = [walk for walk, _, reduction in self.writes if not reduction and is_plain(walk)]
+        pairs = itertools.product(results, filter(is_plain, self.loads))
+        return [
+            (result.storage, operand.storage) for result, operand in pairs if result.dtype == operand.dtype
+        ]
 
     def walk_both_halves(self) -> None:
         """Has light work on long, flat arrays go along their two halves side by side.
@@ -198,6 +214,7 @@ def _along_rows(program: Program, view: View) -> View:
 
 def emit(program: Program, body: Body) -> None:
     """Adds the call that runs a group, then the steps that finish its sums by columns."""
+    in_step = body.in_step()
     body.walk_both_halves()
     group, layout = body.group, _Layout(program, body.group)
     if _is_transposition(program, body, layout):
@@ -233,6 +250,6 @@ def emit(program: Program, body: Body) -> None:
             arguments += scratch, scratch.strides[0]
     # An operation here is one lane of one instruction, and memory traffic counts for a few.
     work = group.size * (group.cost + 4 * (len(loads) + len(stores)))
-    program.call(nest.fused_loop(description), *arguments, items=layout.items, work=work)
+    program.call(nest.fused_loop(description), *arguments, items=layout.items, work=work, in_step=in_step)
     for op, partial, result in unfinished:
         program.reduce_into(result, Reduction(op, 1, *partial.shape), partial)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from tensorglass.jit.elastic import unit_of
-from tensorglass.jit.steps import Finished, Fork
+from tensorglass.jit.steps import Call, Finished, Fork
 from tensorglass.jit.views import Storage
 
 _CACHE_LINE = 64
@@ -59,7 +59,13 @@ def plan(steps: Sequence[Finished | Fork], outputs: Collection[Storage]) -> tupl
     parts: dict[int, _Arena] = defaultdict(_Arena, {1: _Arena()})
     places: dict[Storage, tuple[int, int, int]] = {}  # A start, a length and their unit.
     dying: dict[int, list[Storage]] = defaultdict(list)
-    for i, storages in enumerate(uses):
+    for i, (step, storages) in enumerate(zip([*steps, None], uses)):
+        # Memory that has just been read is in the cache. Any other would have to be fetched to be written.
+        for result, operand in step.in_step if isinstance(step, Call) else ():
+            if result not in places and not result.is_bound and operand in dying[i]:
+                places[result] = places[operand]
+                dying[i].remove(operand)
+                dying[last_use[result]].append(result)
         for storage in storages:
             if storage not in places and not storage.is_bound and storage.constant is None:
                 length, unit = _measure(storage)

@@ -137,7 +137,12 @@ class Program:
         self.steps.append(step)
 
     def call(
-        self, kernel: Kernel, *arguments: View | Kernel | int | float, items: int = 1, work: int = 0
+        self,
+        kernel: Kernel,
+        *arguments: View | Kernel | int | float,
+        items: int = 1,
+        work: int = 0,
+        in_step: Sequence[tuple[Storage, Storage]] = (),
     ) -> None:
         """Calls a kernel. A view is passed as the address of its first element, a kernel as that of its code.
 
@@ -153,7 +158,7 @@ class Program:
         views = [argument for argument in arguments if isinstance(argument, View)]
         writes = [view for view, role in zip(arguments, roles) if role == OUTPUT and isinstance(view, View)]
         if items != 0:
-            self.add(Call(kernel, arguments, items, typical(work), views, writes))
+            self.add(Call(kernel, arguments, items, typical(work), views, writes, in_step=in_step))
 
     def produce(
         self,

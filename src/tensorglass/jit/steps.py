@@ -51,6 +51,7 @@ class Call:
     reads: Sequence[View]
     writes: Sequence[View]
     origins: tuple[Any, ...] = ()
+    in_step: Sequence[tuple[Storage, Storage]] = ()  # One that it writes, and one that it could write over.
 
     @property
     def kernels(self) -> list[Kernel]:

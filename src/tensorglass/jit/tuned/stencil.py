@@ -25,6 +25,7 @@ from tensorglass.jit.views import View
 
 Step = Callable[..., Value]  # `step(k, total, *operands)` gives the next total.
 
+_BYTES_AHEAD = 4096  # The processor does not foresee a walk along several lines in short pieces.
 _COST_OF_A_STEP = 1.5  # Following the tables, in units of the work on one vector.
 
 
@@ -72,7 +73,7 @@ def stencil(
     out, arrays = k.output(dtype), [k.input(dtype) for _ in range(count)]
     down, across, image_pitches = k.input(INT64), k.input(INT64), k.integers(count)
     height, width, channels = k.integers(3)
-    finish, lanes = code.bind(k), k.host.lanes(dtype)
+    finish, lanes, ahead = code.bind(k), k.host.lanes(dtype), _BYTES_AHEAD // dtype.itemsize
     for item in k.items():
         image, y = item // height, item % height
         images = [array + image * pitch for array, pitch in zip(arrays, image_pitches)]
@@ -84,6 +85,7 @@ def stencil(
                 for lines in entries(k, down, y, [array + first for array in images]):
                     for pixels in entries(k, across, x, lines):
                         for offset, mask, total in zip(offsets, masks, totals):
+                            pixels[0].prefetch(offset + ahead)
                             total.value = step(k, total.value, *(p.load(offset, lanes, mask) for p in pixels))
                 pixel = item * width + x
                 for offset, mask, total in zip(offsets, masks, totals):

@@ -139,7 +139,7 @@ class Site:
 
     def changes_if_worthwhile(self, values: Values, is_eager: bool) -> Changes | None:
         """Counts a run that no variant fits. Once enough have come in enough shapes, says what is elastic."""
-        self._runs_until_elastic -= 1
+        self._runs_until_elastic -= self.elastic._growth(values) if self.elastic else 1
         if self._runs_until_elastic == math.inf or not self._history.note(values):
             return None
         return self._history.changes(values) if is_eager or self._runs_until_elastic <= 0 else None
@@ -162,6 +162,10 @@ class Site:
     def give_up_on_elastic(self) -> None:
         self._runs_until_elastic = math.inf
 
+    def _growth(self, values: Values) -> float:
+        """How many times larger a run is than the latest that was compiled, if it is larger."""
+        return max(1, self._tables[0][0].elements(values) / self._latest_elements)
+
     def is_worth_compiling(self, values: Values, is_eager: bool, weight: float = 1) -> bool:
         """Counts a miss, or a share of one. A situation is compiled once it has come often enough."""
         if is_eager or not self._tables:
@@ -173,9 +177,7 @@ class Site:
         answers = [questions.answer(question, values, done) for question, _ in asked]
         probe = self._tables[0][0]
         situation = (probe.look(values), *answers)
-        count = self._misses.pop(situation, 0) + weight * max(
-            1, probe.elements(values) / self._latest_elements / 4
-        )
+        count = self._misses.pop(situation, 0) + weight * max(1, self._growth(values) / 4)
         patience = self._patience * (_PATIENCE_WHEN_FULL if self._compiled >= MAX_VARIANTS else 1)
         if count < patience:
             self._misses[situation] = count
