@@ -90,6 +90,17 @@ def test_training_needs_no_more_compiling(jit, traces, model, mode):
     assert len(traces) == before
 
 
+def test_a_mask_does_not_come_between_a_loop_and_its_gradient(jit):
+    x, lengths = tf.placeholder(tf.float32, [None, None, 5]), tf.placeholder(tf.int32, [None])
+    outputs = recurrent(tf.nn.rnn_cell.GRUCell(6, kernel_initializer=tf.ones_initializer()), x, lengths)
+    gradient = tf.gradients(tf.boolean_mask(outputs, tf.sequence_mask(lengths, tf.shape(x)[1])), x)
+    feeds = [{x: data(batch, length, 5), lengths: np.arange(batch) % length + 1} for batch, length in SHAPES]
+    steps = glass.explain(compare(gradient, feeds, jit), gradient, feeds[-1]).to_dict()["steps"]
+    assert [step["name"] for step in steps if step["kind"] not in ("fused", "tuned")] == [
+        "boolean_mask/Where"
+    ]
+
+
 def test_explain_names_a_rolled_loop(jit):
     x = tf.placeholder(tf.float32, [None, None])
     y, feeds = tf.scan(tf.add, x), [{x: data(*shape)} for shape in SHAPES]

@@ -8,7 +8,7 @@ import pytest
 import tensorglass as tf
 from tensorglass import glass
 from tensorglass.jit.tuned import registry as tuned
-from tensorglass.runtime.compiled import sites
+from tensorglass.runtime.compiled import sites, variants as kept_variants
 
 pytestmark = pytest.mark.usefixtures("jit")
 
@@ -19,7 +19,7 @@ def kinds(session, fetches, feed=()):
 
 def variants(session, fetches, feed):
     site = session.plan_for(fetches, feed)[1].executor.compiler.top.sites[0]
-    return sum(len(kept) for _, table in site._tables for kept in table.values())
+    return sum(len(kept) for _, table in site.exact.tables for kept in table.values())
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_among_changing_shapes_one_that_keeps_coming_gets_its_own_tape(jit):
 
 
 def test_the_number_of_variants_is_bounded(monkeypatch):
-    monkeypatch.setattr(sites, "MAX_VARIANTS", 5)
+    monkeypatch.setattr(kept_variants, "MAX_VARIANTS", 5)
     size = tf.placeholder(tf.int32, [])
     y, session = tf.reduce_sum(tf.ones([size])), tf.Session()
     for count in [*range(20), *range(20)]:

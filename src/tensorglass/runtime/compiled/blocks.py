@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -10,9 +11,10 @@ from tensorglass.jit.steps import Finished
 from tensorglass.runtime import collector, phases
 from tensorglass.runtime.compiled import checking, listing, repeating, tracing
 from tensorglass.runtime.compiled.changing import Changes
-from tensorglass.runtime.compiled.sites import Probe, Site, Variant, gain_of, variant_from
+from tensorglass.runtime.compiled.sites import Site
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Stuck
+from tensorglass.runtime.compiled.variants import Probe, Variant, gain_of, variant_from
 from tensorglass.runtime.description import StepDescription, described
 from tensorglass.runtime.interpreter import CONTROL, DEAD, Instruction, Stopwatch, Values, execute
 from tensorglass.runtime.nodes import EXITS, NEXT_ITERATIONS, Edge, Node
@@ -67,19 +69,19 @@ class Block:
             with self.compiler.lock:
                 self._open_site(position, values)
             return self.variant_at(position, values)
-        if variant := (None if self._is_looking else site.fruitless) or site.find(values):
+        if variant := (None if self._is_looking else site.fruitless) or site.exact.find(values):
             return variant
-        elastic = site.elastic.find(values) if site.elastic else None
+        elastic = site.elastic.find(values)
         if elastic and (self.compiler.is_eager or elastic.hits % _LOOKS_EVERY):
             return elastic
         with self.compiler.lock:
-            return site.find(values) or self._after_a_miss(site, position, values, elastic)
+            return site.exact.find(values) or self._after_a_miss(site, position, values, elastic)
 
     def _open_site(self, position: int, values: Values) -> None:
         """While shapes keep changing, a site waits to see how. One that is hopeless need not."""
-        site = Site()
+        site = Site(self._slots_read_from(position))
         if self.compiler.has_changing_shapes and not position >= self._first_update > 0:
-            site = Site.waiting(values, _PATIENCE_AMID_CHANGE * (16 if self.loop else 1))
+            site.wait(values, _PATIENCE_AMID_CHANGE * (16 if self.loop else 1))
             if isinstance(self.instructions[position].step, Node):
                 first_step = self._traceable[: position + 1]
                 traced = tracing.trace_from(
@@ -88,6 +90,18 @@ class Block:
                 if traced.is_hopeless:
                     return self._give_up_on(position, traced.reason)
         self.sites.setdefault(position, site)
+
+    def _slots_read_from(self, position: int) -> list[int]:
+        """Those that are read at `position` or later, and that hold a value by then."""
+        slots, later = (
+            self.compiler.interpreter.slots,
+            all_nodes([x.step for x in self.instructions[position:]]),
+        )
+        made = {
+            slots.get(edge) for node in later if node.type not in NEXT_ITERATIONS for edge in node.outputs
+        }
+        unwanted = made | self.compiler.interpreter.constants.keys()
+        return [slot for slot, last in self._last_reads.items() if last >= position and slot not in unwanted]
 
     def _after_a_miss(self, site: Site, position: int, values: Values, elastic: Variant | None) -> Variant:
         if elastic:
@@ -106,10 +120,15 @@ class Block:
                 site.give_up_on_elastic()
         if site.is_worth_compiling(values, self.compiler.is_eager):
             return self._compile(site, position, values)
-        stop = site.latest.stop if site.latest else len(self.instructions)
+        stop = site.latest.stop if site.latest else self._likely_stop(position)
         # No tape fits, but the variables keep their shapes. So their updates can have one to themselves.
         has_updates = position < self._first_update < stop and not site.may_soon_be_elastic
         return Variant(self._first_update if has_updates else stop, None)
+
+    def _likely_stop(self, position: int) -> int:
+        """Where a trace from here would end. Stopping there lets the sites beyond watch the same runs."""
+        following = bisect.bisect(self._edges_of_phases, position)
+        return self._edges_of_phases[following]
 
     def run_variant(
         self, position: int, variant: Variant, values: Values, stopwatch: Stopwatch | None
@@ -216,6 +235,16 @@ class Block:
         return first
 
     @functools.cached_property
+    def _edges_of_phases(self) -> list[int]:
+        """The positions of the steps that Python must run, of those just after them, and the end."""
+        stops = [
+            position
+            for position, (step, _, _) in enumerate(self.instructions)
+            if phases.parity(step) == 0 and (self.loop or not phases.uses_a_container(step))
+        ]
+        return sorted({*stops, *(position + 1 for position in stops), len(self.instructions)})
+
+    @functools.cached_property
     def _last_loop(self) -> int:
         return max(
             (i for i, (step, _, _) in enumerate(self.instructions) if isinstance(step, Loop)), default=-1
@@ -271,7 +300,7 @@ class Body(Block):
     def run(self, values: Values) -> None:
         """Runs at least one iteration."""
         if self._may_repeat and values[self._carried[0]] is not DEAD:
-            variant = self.repeaters.find(values) or self._compile_repeater(values)
+            variant = self.repeaters.exact.find(values) or self._compile_repeater(values)
             if variant and isinstance(variant.stretch, repeating.Repeater):
                 variant.stretch.repeat(values)
         if not self.begin_run():

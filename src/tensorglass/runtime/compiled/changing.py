@@ -39,10 +39,10 @@ class Changes(NamedTuple):
 _Numbers = dict[Place, int]
 
 
-def _numbers_in(values: Values) -> _Numbers:
+def _numbers_in(values: Values, slots: Sequence[int]) -> _Numbers:
     numbers: _Numbers = {}
-    for slot, value in enumerate(values):
-        if type(value) is np.ndarray:
+    for slot in slots:
+        if type(value := values[slot]) is np.ndarray:
             numbers |= {Place(slot, axis): size for axis, size in enumerate(value.shape)}
             if value.dtype.kind == "i" and value.size <= _LONGEST_SHAPE:
                 numbers |= {Place(slot, i, True): x for i, x in enumerate(value.ravel().tolist())}
@@ -50,26 +50,30 @@ def _numbers_in(values: Values) -> _Numbers:
 
 
 class History:
-    """The latest runs for which a site had no tape, one of each kind."""
+    """The latest runs for which a site had no tape, one for each set of shapes in some slots."""
 
-    def __init__(self) -> None:
+    def __init__(self, slots: Sequence[int]) -> None:
+        self._slots = slots
         self._runs: dict[tuple, _Numbers] = {}
         self._sizes: dict[tuple, int] = {}
 
     def note(self, values: Values) -> bool:
         """Keeps a run, and tells whether it would be a good example: one of many, and not a small one."""
-        shapes = tuple([value.shape for value in values if type(value) is np.ndarray])
+        shapes = tuple([value.shape for slot in self._slots if type(value := values[slot]) is np.ndarray])
         if shapes not in self._runs:
             if len(self._runs) == _RUNS_KEPT:
                 oldest = next(iter(self._runs))
                 del self._runs[oldest], self._sizes[oldest]
-            self._runs[shapes], self._sizes[shapes] = _numbers_in(values), sum(map(math.prod, shapes))
+            self._runs[shapes], self._sizes[shapes] = (
+                _numbers_in(values, self._slots),
+                sum(map(math.prod, shapes)),
+            )
         is_large = self._sizes[shapes] >= statistics.median_low(self._sizes.values())
         return is_large and len(self._runs) >= _SIZES_SEEN_FIRST
 
     def changes(self, values: Values) -> Changes | None:
         """What to make elastic, with this run as the example. None if the run would mislead."""
-        now = _numbers_in(values)
+        now = _numbers_in(values, self._slots)
         seen = {place: [run[place] for run in self._runs.values() if place in run] for place in now}
         changing = [place for place, sizes in seen.items() if set(sizes) - {now[place]}]
         axes = [place for place in changing if not place.is_element]

@@ -14,10 +14,11 @@ from tensorglass.runtime.compiled import listing
 from tensorglass.runtime.compiled.blocks import Block, Body
 from tensorglass.runtime.compiled.changing import Changes, Givens
 from tensorglass.runtime.compiled.checking import Recorder
-from tensorglass.runtime.compiled.sites import Site, Variant
+from tensorglass.runtime.compiled.sites import Site
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Trace
 from tensorglass.runtime.compiled.tracing import Tracer
+from tensorglass.runtime.compiled.variants import Variant, Variants
 from tensorglass.runtime.description import StepDescription
 from tensorglass.runtime.interpreter import Instruction, Interpreter, Stopwatch, Values, fetched
 from tensorglass.runtime.nodes import Node
@@ -43,7 +44,7 @@ class Compiler:
         self.real_containers: set[Node] = set()
         self.real_containers_if_elastic: set[Node] = set()
         self._constant_views: dict[int, tuple[np.ndarray, View]] = {}
-        self._site: Site | None = None  # The first site, once a stretch from there has been the whole plan.
+        self._whole: Variants | None = None  # The first site's, once one of those has been the whole plan.
 
     @functools.cached_property
     def recorder(self) -> Recorder:
@@ -61,7 +62,7 @@ class Compiler:
     def expect_changing_shapes(self, feeds: list[np.ndarray], patience: int) -> None:
         """Puts off a tape for one set of shapes until the feeds have had those `patience` times."""
         self.has_changing_shapes = True
-        self.top.sites.setdefault(0, Site.waiting(feeds, patience))
+        self.top.sites.setdefault(0, Site(range(len(feeds)))).wait(feeds, patience)
 
     def body_of(self, loop: Loop, instructions: list[Instruction]) -> Body:
         """The body of a loop that was not unrolled."""
@@ -72,7 +73,7 @@ class Compiler:
     def run(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
         """The fetched values, each in memory of its own."""
         # The feeds are the first slots, and a stretch that is the whole plan reads no others.
-        if self._site and stopwatch is None and (variant := self._site.find(feeds)) and variant.shortcut:
+        if self._whole and stopwatch is None and (variant := self._whole.find(feeds)) and variant.shortcut:
             self.last_path = (variant,)
             return variant.shortcut(feeds)
         interpreter, top = self.interpreter, self.top
@@ -85,7 +86,7 @@ class Compiler:
                 variant = top.variant_at(position, values)
                 top.run_variant(position, variant, values, stopwatch)
                 if variant.stretch and variant.stop - position == end and not self.is_checking:
-                    self._site, variant.shortcut = top.sites[0], self._shortcut(variant.stretch)
+                    self._whole, variant.shortcut = top.sites[0].exact, self._shortcut(variant.stretch)
                 position = variant.stop
                 path.append(variant)
         self.last_path = path
