@@ -22,6 +22,7 @@ oracle:  ## record TensorFlow 1.15's answers again: make oracle TF1=path/to/its/
 
 benchmarks: .venv/has-mpi  ## speed and memory, as ratios: make benchmarks TF1=path/to/its/python
 	$(BIN)/python benchmarks/scaling.py --peer $(PEER)
+	$(BIN)/python benchmarks/shapes.py --peer $(PEER)
 	$(BIN)/python benchmarks/kinds.py --peer $(PEER)
 	$(BIN)/python benchmarks/eager.py --peer $(PEER)
 	$(BIN)/python benchmarks/checkpoint.py --peer $(PEER)

@@ -70,6 +70,12 @@ def cases(tf):
         "sampled softmax": lambda: nn.sampled_softmax_loss(
             x(50000, 128), x(50000), ints(50000, 256, 1), x(256, 128), 512, 50000
         ),
+        "sorted segment mean": lambda: gradients(
+            tf.sparse_segment_mean(
+                x(5000, 32), ints(5000, 4000), tf.Variable(np.arange(4000, dtype="i") // 20)
+            )
+        )[0],
+        "in top k": lambda: nn.in_top_k(x(256, 1000), ints(1000, 256), 5),
         "top k": lambda: nn.top_k(x(256, 1000), 5),
         "unique": lambda: tf.unique(ints(5000, 100000)),
         "shuffle": lambda: tf.random_shuffle(x(20000, 8)),

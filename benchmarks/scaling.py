@@ -1,16 +1,15 @@
-"""Shows how time and memory behave as graphs and batches grow, and when shapes never settle.
+"""Shows how time and memory behave as graphs and batches grow.
 
-    python benchmarks/scaling.py --peer PYTHON [--only memory,growth,shapes] [--graphs mlp,cnn,rnn,attention]
+    python benchmarks/scaling.py --peer PYTHON [--only memory,growth] [--graphs mlp,cnn,rnn,attention]
         [--workloads FOLDER]
 
 PYTHON is an interpreter that has TensorFlow 1.15. Each measurement has a process of its own, one thread and
-an empty kernel cache. Times are CPU time, and include compiling. Only ratios are printed.
+an empty kernel cache. Times are CPU time. Only ratios are printed.
 
 memory  Peak memory while training, ours over the peer's. With the speed yardstick's folder, also for each of
         its workloads that trains.
 growth  Time for a step, and the memory that training adds, with ten times the batch, ten times that again,
         and ten times the layers. Time is given over the growth in multiplications: 1 is as fast as the work.
-shapes  Time for 2,000 steps, each with a random one of about 60 batch sizes or lengths, the peer's over ours.
 """
 
 import argparse
@@ -78,8 +77,8 @@ def peak_memory():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def train(tf, graph, layers=2, batch=32, steps=60, is_changing=False):
-    """Trains in turns. With `is_changing`, each step draws a new length, or else a new batch size."""
+def train(tf, graph, layers=2, batch=32, steps=60):
+    """Trains in turns."""
     random = np.random.RandomState(0)
     inputs, features = GRAPHS[graph](tf, layers)
     labels = tf.placeholder(tf.int32, [None])
@@ -94,9 +93,6 @@ def train(tf, graph, layers=2, batch=32, steps=60, is_changing=False):
         if number % STEPS_IN_A_TURN == 0:
             yield
         shape = [batch] + [size or 30 for size in inputs.shape.as_list()[1:]]
-        if is_changing:
-            axis = inputs.shape.as_list().count(None) - 1
-            shape[axis] = random.randint(1, 2 * shape[axis])
         feed = {
             inputs: random.rand(*shape).astype(np.float32),
             labels: random.randint(CLASSES, size=shape[0]),
@@ -105,9 +101,6 @@ def train(tf, graph, layers=2, batch=32, steps=60, is_changing=False):
         session.run(step, feed)
         seconds.append(time.process_time() - began)
     yield {
-        "total": sum(seconds),
-        "first_300": sum(seconds[:300]),
-        "last_300": sum(seconds[-300:]),
         "step": min(seconds[steps // 2 :]),
         "peak": peak_memory(),
         "added": peak_memory() - memory_before,
@@ -151,14 +144,7 @@ def growth(graph, peer):
     }
 
 
-def shapes(graph, peer):
-    ours, theirs = launch((sys.executable, {}), (peer, {}), graph=graph, steps=2000, is_changing=True)
-    return {
-        f"speed_over_peer_{part}": theirs[part] / ours[part] for part in ("first_300", "total", "last_300")
-    }
-
-
-MEASURES = {measure.__name__: measure for measure in (memory, growth, shapes)}
+MEASURES = {measure.__name__: measure for measure in (memory, growth)}
 
 
 def report(measure, graph, ratios):

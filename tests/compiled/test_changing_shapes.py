@@ -101,6 +101,24 @@ def test_a_mask_does_not_come_between_a_loop_and_its_gradient(jit):
     ]
 
 
+@pytest.mark.parametrize("batch_changes", [False, True])
+def test_segments_whose_number_comes_from_their_ids(jit, batch_changes):
+    x, indices, ids = tf.placeholder(tf.float32, [None, 3]), *(tf.placeholder(tf.int32, [None]) for _ in "ab")
+    y = tf.sparse_segment_mean(table := tf.Variable(data(30, 3)), indices, ids) * x
+    fetches = y, tf.gradients(y, table), tf.segment_sum(tf.gather(table, indices), ids)
+    counts = [(batch if batch_changes else 6, 25 + length) for batch, length in SHAPES]
+    feeds = [
+        {x: data(n, 3), indices: np.arange(m) % 30, ids: np.arange(1 - m, 1) // 2 % n} for n, m in counts
+    ]
+    for feed in feeds:
+        feed[ids] = np.sort([*feed[ids][1:], len(feed[x]) - 1])
+    session = compare(fetches, feeds, jit)
+    assert "numpy" not in {x["kind"] for x in glass.explain(session, fetches, feeds[-1]).to_dict()["steps"]}
+    feeds[-1][ids][0] = feeds[-1][ids][-1]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not increasing"):
+        session.run(fetches, feeds[-1])
+
+
 def test_explain_names_a_rolled_loop(jit):
     x = tf.placeholder(tf.float32, [None, None])
     y, feeds = tf.scan(tf.add, x), [{x: data(*shape)} for shape in SHAPES]

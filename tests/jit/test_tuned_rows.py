@@ -9,8 +9,8 @@ from tensorglass.graph import dtypes
 from tensorglass.graph.registry import OPS
 from tensorglass.jit.executable import Compiled, KernelFailure
 from tensorglass.jit.tuned.sparse_updates import SCATTERS, SPARSE_APPLIES
-from tensorglass.ops.array import filling, gathering, scattering
-from tensorglass.ops.math import reductions, segments
+from tensorglass.ops.array import filling, gathering, scattering, slicing, sorting  # noqa: F401
+from tensorglass.ops.math import reductions, segments, sparse_segments  # noqa: F401
 from tensorglass.ops.sparse.arithmetic import SparseTensorDenseMatMul
 from tensorglass.ops.state import scatter
 from tensorglass.ops.training import adadelta, adagrad, descent, ftrl, proximal, rmsprop  # noqa: F401
@@ -95,3 +95,25 @@ def test_positions(isa, dtype, axis):
     for op in reductions.ArgMax, reductions.ArgMin:
         check(op, x, axis, isa=isa, output_type=dtypes.int64)
     check(filling.OneHot, picks(30, 4, 5) - 3, 21, dtype(2), dtype(-1), isa=isa, axis=axis)
+
+
+@pytest.mark.parametrize("kind", ["Sum", "Mean", "SqrtN"])
+@pytest.mark.parametrize("row", [(), (3, 7)])
+def test_sorted_segments(kind, row):
+    indices, ids = picks(50, 300), np.sort(picks(90, 300))
+    check(OPS[f"SparseSegment{kind}WithNumSegments"], normal("f", 50, *row), indices, ids, np.int32(95))
+    if kind != "Sum":
+        check(OPS[f"SparseSegment{kind}Grad"], normal("f", 90, *row), indices, ids, np.int32(50))
+
+
+@pytest.mark.parametrize("seq_dim", [0, 1])
+def test_reversing_sequences(seq_dim):
+    lengths = np.array([0, 5, 3, 1, 2, 4][: 5 + (seq_dim == 0)])
+    check(OPS["ReverseSequence"], normal("f", 5, 6, 3), lengths, seq_dim=seq_dim, batch_dim=1 - seq_dim)
+
+
+@pytest.mark.parametrize("k", [0, 1, 3, 2**31 - 1])
+def test_in_top_k_with_ties_bad_targets_and_bad_rows(k):
+    predictions = picks(5, 40, 21).astype(np.float32)
+    predictions[[3, 4, 5], [0, 20, 7]] = np.nan, np.inf, -np.inf
+    check(OPS["InTopKV2"], predictions, picks(25, 40) - 2, np.int32(k))

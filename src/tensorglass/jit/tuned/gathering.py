@@ -85,6 +85,29 @@ def gather_at_coordinates(program: Program, params: View, indices: View) -> View
     return picked(program, as_matrix(program, params, rank), numbers, numbers.shape + params.shape[rank:])
 
 
+def _mirrored(step: np.ndarray, length: np.ndarray) -> np.ndarray:
+    return np.where(step < length, length - 1 - step, step)
+
+
+@replaces("ReverseSequence")
+def reverse_sequences(
+    program: Program, input: View, lengths: View, *, seq_dim: int, batch_dim: int
+) -> View | None:
+    """A gather along the steps, for sequences that take up the first two axes."""
+    if (
+        {seq_dim, batch_dim} != {0, 1}
+        or input.ndim < 2
+        or not input.size
+        or lengths.shape != (input.shape[batch_dim],)
+    ):
+        return None
+    order = (batch_dim, seq_dim, *range(2, input.ndim))
+    steps = input.shape[seq_dim]
+    lengths = check_range(program, lengths, steps + 1).sliced(slice(None), None)
+    sources = program.map(_mirrored, program.counting(steps, INT64), lengths)
+    return take(program, input.transpose(order), sources, 1, batch_dims=1).transpose(order)
+
+
 def _summed(program: Program, data: View, numbers: View, shape: Shape, rank: int) -> View:
     """Zeros, plus each row of `data` at its checked number among the first `rank` axes."""
     totals = program.full(shape, 0, data.dtype)

@@ -35,6 +35,28 @@ def first_extreme(
     return program.cast(first, output_type.numpy)
 
 
+@replaces("InTopKV2")
+def in_top_k(program: Program, predictions: View, targets: View, k: View) -> View | None:
+    """Counts the classes that beat the target. A value that is not finite counts for more than any `k`."""
+    if predictions.ndim != 2 or targets.shape != predictions.shape[:1] or not predictions.size:
+        return None
+    numbers, targets = (
+        _numbers(program, predictions.shape[1], targets.dtype, 0),
+        targets.sliced(slice(None), None),
+    )
+    picked = program.map(
+        lambda x, number, target: np.where(number == target, x, -np.inf), predictions, numbers, targets
+    )
+    score = program.reduce(np.maximum, picked, [1], keepdims=True)
+    beating = program.map(
+        lambda x, score: np.where(np.isfinite(x), x > score, np.inf).astype(np.float64), predictions, score
+    )
+    count = program.reduce(np.add, beating, [1], keepdims=True)
+    return program.map(lambda count, score, k: (count < k) & (score > -np.inf), count, score, k).sliced(
+        slice(None), 0
+    )
+
+
 @replaces("OneHot")
 def one_hot(
     program: Program, indices: View, depth: np.ndarray, on: View, off: View, *, axis: int

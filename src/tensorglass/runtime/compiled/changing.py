@@ -115,6 +115,10 @@ class Givens:
             return None
         return self._taken(slot, True, lambda values: values[slot].ravel().tolist(), array.ravel().tolist())
 
+    def changes(self, size: int) -> bool:
+        """Whether, in the example, this is the size of some axis that changes."""
+        return size in self._limits
+
     def answer_to(self, recipe: Recipe, example: Values) -> int:
         """The integer that a recipe gives, whatever that is in each run."""
         if recipe not in self._answers:

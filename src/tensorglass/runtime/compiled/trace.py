@@ -219,7 +219,8 @@ class Trace(dict[int, Any]):
     # Questions.
 
     def _learn(self, view: View, source: int | Cell | Node, *details: Any) -> None:
-        if typical(view.size) <= questions.MAX_ELEMENTS and view not in self._recipes:
+        is_cheap = not isinstance(source, Node) or typical(view.size) <= questions.MAX_ELEMENTS
+        if is_cheap and view not in self._recipes:
             recipe = Recipe(source, *details)
             self._recipes[view] = self.recipe_book.setdefault(
                 (source, recipe.port, recipe.ingredients), recipe
@@ -236,7 +237,8 @@ class Trace(dict[int, Any]):
         ingredients: list[Recipe | Literal] = []
         depth = 1
         for value in inputs:
-            if type(value) is View and (recipe := self._recipe(value)) and recipe.depth < questions.MAX_DEPTH:
+            is_small = type(value) is View and typical(value.size) <= questions.MAX_ELEMENTS
+            if is_small and (recipe := self._recipe(value)) and recipe.depth < questions.MAX_DEPTH:
                 ingredients.append(recipe)
                 depth = max(depth, recipe.depth + 1)
             elif type(value) is np.ndarray and value.size <= _MAX_ANSWER and value.dtype in DTYPES:
@@ -270,6 +272,18 @@ class Trace(dict[int, Any]):
         if self.givens and type(value) is View and not value.ndim and self.can_ask(value):
             return np.array(self.givens.answer_to(self._recipes[value], self.real), object)
         return self.known(value).astype(object)
+
+    def size_from(self, node: Node, measure: Callable[[np.ndarray], int], view: View) -> int:
+        """The size of a node's result, which `measure` works out from the contents of one of its inputs."""
+        if (constant := view.constant) is not None:
+            return measure(constant)
+        if not (source := self._recipe(view)) or self.loop_depth:
+            raise Stuck("the size of its result depends on a value that is computed just before it")
+        recipe = Recipe(node, 0, (source,), lambda array: [np.array(measure(array))])
+        recipe = self.recipe_book.setdefault((node, measure, source), recipe)
+        if self.givens and self.givens.changes(recipe.follow(self.real, self.followed).item()):
+            return self.givens.answer_to(recipe, self.real)
+        return self._ask(recipe).item()
 
     def _ask(self, recipe: Recipe) -> np.ndarray:
         if recipe.is_in_loop and recipe.kernel:
