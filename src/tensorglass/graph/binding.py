@@ -80,7 +80,12 @@ def _taking_flat_inputs(kernel: Callable[..., Any], definition: OpDef, attrs: Ma
         with _lock_of(values):
             return kernel(*arguments)
 
-    return call
+    def call_on_handle(handle: Any, *others: Any) -> Any:
+        """The same for most ops on stacks, queues and tables, of which a loop may have dozens."""
+        return kernel(dereferenced(handle).item(), *others)
+
+    is_on_handle = [(i, arg.is_object) for i, arg in special] == [(0, True)]
+    return call_on_handle if is_on_handle and not (places or locking or is_update) else call
 
 
 def check_same_shapes(inputs: Sequence[Arg], arrays: Sequence[np.ndarray]) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from tensorglass.graph.pages import address_of, aligned_empty, lasting_empty
 from tensorglass.jit import branches, memory, pool, tape
-from tensorglass.jit.elastic import at_turn, name_for, resolved
+from tensorglass.jit.elastic import Elastic, at_turn, name_for, resolved
 from tensorglass.jit.ledger import Ledger, Solution
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Call, Callback, Finished, Fork, Repeat
@@ -124,6 +124,7 @@ class Frame:
         self.arena: np.ndarray | None = None
         self.bound: dict[Storage, np.ndarray] = {}
         self.solution: Solution = {}
+        self._sizes: dict[Elastic, int] = {}  # Those that have been worked out from it.
         self._turns: Solution = {}  # The one that each loop has reached.
         self.arena_size = executable.arena_size
         self._slots = (ctypes.c_int64 * (executable.places.first_shifted + len(executable.places.shifted)))()
@@ -134,7 +135,7 @@ class Frame:
         """Takes the sizes of the next run, if the program is elastic. That comes before all else."""
         if solution is not self.solution:
             self.solution, (self.arena_size, *shifts) = solution, solution[self.executable.shifts]
-            self._shifts = np.array(shifts, np.int64)
+            self._shifts, self._sizes = np.array(shifts, np.int64), {}
             for name, storage in self.executable.tables.items():
                 self._point(storage, solution[name])
 
@@ -146,7 +147,9 @@ class Frame:
 
     def bind(self, storage: Storage, array: np.ndarray) -> None:
         """Supplies a bound storage. Machine code will trust its size, so that is checked here."""
-        size = resolved(storage.size, self.solution) if self.solution else storage.size
+        size = storage.size
+        if type(size) is Elastic:
+            size = self._sizes.get(size) or self._sizes.setdefault(size, size.value_in(self.solution))
         if array.size != size or array.dtype != storage.dtype or not array.flags.c_contiguous:
             raise ValueError(f"Expected {size} contiguous {storage.dtype}, not {array.dtype}{array.shape}.")
         self._point(storage, array)

@@ -127,8 +127,8 @@ class Block:
 
     def _likely_stop(self, position: int) -> int:
         """Where a trace from here would end. Stopping there lets the sites beyond watch the same runs."""
-        following = bisect.bisect(self._edges_of_phases, position)
-        return self._edges_of_phases[following]
+        following = self._edges_of_phases[bisect.bisect(self._edges_of_phases, position)]
+        return min([following, *(other for other in list(self.sites) if other > position)])
 
     def run_variant(
         self, position: int, variant: Variant, values: Values, stopwatch: Stopwatch | None

@@ -61,10 +61,12 @@ class Recipe:
         return done[self]
 
 
-@np.errstate(all="ignore")
 def answer(question: Recipe, values: Sequence[Any], done: dict[Recipe, Any]) -> bytes | None:
     """What a recipe gives, in a form that can be compared. None if it fails, as the run itself then will."""
     try:
-        return question.follow(values, done).tobytes()
+        if isinstance(question.source, int):
+            return values[question.source].tobytes()
+        with np.errstate(all="ignore"):
+            return question.follow(values, done).tobytes()
     except Exception:
         return None
