@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-import bisect
 import functools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tensorglass.jit.steps import Finished
-from tensorglass.runtime import collector, phases
+from tensorglass.runtime import collector
 from tensorglass.runtime.compiled import checking, listing, repeating, tracing
 from tensorglass.runtime.compiled.changing import Changes
+from tensorglass.runtime.compiled.layout import Layout
 from tensorglass.runtime.compiled.sites import Site
 from tensorglass.runtime.compiled.stretch import Stretch
 from tensorglass.runtime.compiled.trace import Stuck
 from tensorglass.runtime.compiled.variants import Probe, Variant, gain_of, variant_from
 from tensorglass.runtime.description import StepDescription, described
-from tensorglass.runtime.interpreter import CONTROL, DEAD, Instruction, Stopwatch, Values, execute
-from tensorglass.runtime.nodes import EXITS, NEXT_ITERATIONS, Edge, Node
-from tensorglass.runtime.schedule import Loop, all_nodes
+from tensorglass.runtime.interpreter import DEAD, Instruction, Stopwatch, Values, execute
+from tensorglass.runtime.nodes import Node
+from tensorglass.runtime.schedule import Loop
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.compiler import Compiler
 
 _LOOKS_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 _GAIN_OVER_ELASTIC = 1 / 32  # Of a tape for one set of shapes, as a share of its gain over the interpreter.
-_PATIENCE_AMID_CHANGE = (
-    8  # Of a new site, when shapes are known to change. In a loop it counts 16 times less.
-)
+_RUNS_AMID_CHANGE, _TURNS_AMID_CHANGE = 8, 128  # The patience of a new site, once shapes are known to change.
 
 
 class Block:
@@ -35,6 +33,7 @@ class Block:
 
     def __init__(self, compiler: Compiler, loop: Loop | None, instructions: list[Instruction]) -> None:
         self.compiler, self.loop, self.instructions = compiler, loop, instructions
+        self.layout = Layout(loop, instructions, compiler.interpreter)
         self.sites: dict[int, Site] = {}
         self._spans: dict[tuple[int, int], list[Instruction]] = {}
         self._runs, self._is_looking = 0, True
@@ -79,56 +78,35 @@ class Block:
 
     def _open_site(self, position: int, values: Values) -> None:
         """While shapes keep changing, a site waits to see how. One that is hopeless need not."""
-        site = Site(self._slots_read_from(position))
-        if self.compiler.has_changing_shapes and not position >= self._first_update > 0:
-            site.wait(values, _PATIENCE_AMID_CHANGE * (16 if self.loop else 1))
+        site = Site(self.layout.live_slots(position))
+        if self.compiler.has_changing_shapes and not position >= self.layout.first_update > 0:
+            site.wait(values, _TURNS_AMID_CHANGE if self.loop else _RUNS_AMID_CHANGE)
             if isinstance(self.instructions[position].step, Node):
-                first_step = self._traceable[: position + 1]
-                traced = tracing.trace_from(
-                    self.compiler.new_trace(values, site, Changes(set(), {})), first_step, position
-                )
+                trace = self.compiler.new_trace(values, site, Changes(set(), {}))
+                traced = tracing.trace_from(trace, [self._traceable[position]], 0)
                 if traced.is_hopeless:
                     return self._give_up_on(position, traced.reason)
         self.sites.setdefault(position, site)
 
-    def _slots_read_from(self, position: int) -> list[int]:
-        """Those that are read at `position` or later, and that hold a value by then."""
-        slots, later = (
-            self.compiler.interpreter.slots,
-            all_nodes([x.step for x in self.instructions[position:]]),
-        )
-        made = {
-            slots.get(edge) for node in later if node.type not in NEXT_ITERATIONS for edge in node.outputs
-        }
-        unwanted = made | self.compiler.interpreter.constants.keys()
-        return [slot for slot, last in self._last_reads.items() if last >= position and slot not in unwanted]
-
     def _after_a_miss(self, site: Site, position: int, values: Values, elastic: Variant | None) -> Variant:
         if elastic:
             # Only with fixed shapes can a loop of changing length be unrolled, and that gains much.
-            would_unroll = position == 0 and elastic.stop <= self._last_loop
+            would_unroll = position == 0 and elastic.stop <= self.layout.last_loop
             weight = _LOOKS_EVERY * (1 if would_unroll else _GAIN_OVER_ELASTIC)
-            return (
-                self._compile(site, position, values)
-                if site.is_worth_compiling(values, False, weight)
-                else elastic
-            )
+            is_due = site.is_worth_compiling(values, False, weight)
+            return self._compile(site, position, values) if is_due else elastic
         if changes := site.changes_if_worthwhile(values, self.compiler.is_eager):
             try:
                 return self._compile(site, position, values, changes)
-            except TypeError:  # A kernel that is planned after fusion needs a fixed size.
+            except Exception:  # As in tracing, but this time in a kernel that is planned after fusion.
                 site.give_up_on_elastic()
         if site.is_worth_compiling(values, self.compiler.is_eager):
             return self._compile(site, position, values)
-        stop = site.latest.stop if site.latest else self._likely_stop(position)
+        # Stopping where a trace would lets the sites beyond watch the same runs.
+        stop = site.latest.stop if site.latest else self.layout.likely_stop(position, list(self.sites))
         # No tape fits, but the variables keep their shapes. So their updates can have one to themselves.
-        has_updates = position < self._first_update < stop and not site.may_soon_be_elastic
-        return Variant(self._first_update if has_updates else stop, None)
-
-    def _likely_stop(self, position: int) -> int:
-        """Where a trace from here would end. Stopping there lets the sites beyond watch the same runs."""
-        following = self._edges_of_phases[bisect.bisect(self._edges_of_phases, position)]
-        return min([following, *(other for other in list(self.sites) if other > position)])
+        has_updates = position < self.layout.first_update < stop and not site.may_soon_be_elastic
+        return Variant(self.layout.first_update if has_updates else stop, None)
 
     def run_variant(
         self, position: int, variant: Variant, values: Values, stopwatch: Stopwatch | None
@@ -162,10 +140,10 @@ class Block:
 
     @collector.paused()
     def _compile(self, site: Site, start: int, values: Values, changes: Changes | None = None) -> Variant:
-        limit = min((position for position in self._fences if position > start), default=None)
+        limit = self.layout.fence_after(start)
         while True:
             trace, stop, reason, is_hopeless = self._longest_trace(site, start, limit, values, changes)
-            wanted = [slot for slot in trace if self._last_reads.get(slot, -1) >= stop]
+            wanted = [slot for slot in trace if self.layout.last_reads.get(slot, -1) >= stop]
             escaping = tracing.containers_in([trace[slot] for slot in wanted])
             if not escaping:
                 break
@@ -188,7 +166,9 @@ class Block:
             for slot in slots
             if values[slot] is not None
         ]
-        updates = self.instructions[self._first_update : stop] if start < self._first_update else []
+        updates = (
+            self.instructions[self.layout.first_update : stop] if start < self.layout.first_update else []
+        )
         variant = variant_from(trace, stop, stretch, reason, spent, {step for step, _, _ in updates})
         (site.add_elastic if changes else site.add)(Probe.of(trace), values, variant)
         self.compiler.has_changing_shapes |= bool(changes) and not self.compiler.is_eager
@@ -200,7 +180,7 @@ class Block:
     ) -> tracing.Traced:
         """An elastic trace rolls its loops. Failing that, it may still be able to unroll them."""
         instructions, attempts = self._traceable[:limit], []
-        for rolls in (True, False) if changes and start <= self._last_loop else (False,):
+        for rolls in (True, False) if changes and start <= self.layout.last_loop else (False,):
             trace = self.compiler.new_trace(values, site, changes)
             trace.rolls = rolls
             attempts.append(tracing.trace_from(trace, instructions, start))
@@ -220,65 +200,6 @@ class Block:
                     yield described(step, why)
                     why = ""
             position, why = variant.stop, variant.reason if variant.stretch else ""
-
-    @functools.cached_property
-    def _first_update(self) -> int:
-        """Where the final updates of variables start. The schedule puts them as late as it can.
-
-        An update that work of a changing shape waits for, such as a batch norm's average, is not among them.
-        """
-        first = 0
-        for position, (step, _, _) in reversed(list(enumerate(self.instructions))):
-            if isinstance(step, Loop) or (first and not step.definition.writes and _may_change_shape(step)):
-                break
-            first = position if step.definition.writes else first
-        return first
-
-    @functools.cached_property
-    def _edges_of_phases(self) -> list[int]:
-        """The positions of the steps that Python must run, of those just after them, and the end."""
-        stops = [
-            position
-            for position, (step, _, _) in enumerate(self.instructions)
-            if phases.parity(step) == 0 and (self.loop or not phases.uses_a_container(step))
-        ]
-        return sorted({*stops, *(position + 1 for position in stops), len(self.instructions)})
-
-    @functools.cached_property
-    def _last_loop(self) -> int:
-        return max(
-            (i for i, (step, _, _) in enumerate(self.instructions) if isinstance(step, Loop)), default=-1
-        )
-
-    @functools.cached_property
-    def _fences(self) -> list[int]:
-        """Positions that no stretch crosses. They set apart the updates that see no shape decided by data."""
-        unsteady: set[Node] = set()
-        for position, (step, _, _) in enumerate(self.instructions):
-            for node in all_nodes([step]):
-                if node.type in phases.SHAPED_BY_DATA or any(edge.node in unsteady for edge in node.inputs):
-                    unsteady.add(node)
-                    if node.definition.writes:
-                        return [self._first_update, position] if position > self._first_update else []
-        return [self._first_update] if unsteady else []
-
-    @functools.cached_property
-    def _last_reads(self) -> dict[int, int]:
-        """For each slot, the last position that reads it. The end counts for those read after the block."""
-        slots = self.compiler.interpreter.slots
-        positions = {}
-        for position, (step, _, _) in enumerate(self.instructions):
-            for node in all_nodes([step]):
-                for edge in (*node.inputs, *(Edge(other, CONTROL) for other in node.controls)):
-                    positions[edge] = position
-        positions.update(dict.fromkeys(self._results(), len(self.instructions)))
-        return {slots[edge]: position for edge, position in positions.items() if edge in slots}
-
-    def _results(self) -> Iterator[Edge]:
-        if self.loop is None:
-            yield from self.compiler.interpreter.subgraph.fetches
-        for node in self.loop.nodes_of(NEXT_ITERATIONS | EXITS) if self.loop else ():
-            yield from (*node.outputs, Edge(node, CONTROL))
 
 
 class Body(Block):
@@ -324,10 +245,6 @@ class Body(Block):
                 return None
             self.repeaters.add(Probe.of(trace), values, variant)
             return variant
-
-
-def _may_change_shape(node: Node) -> bool:
-    return any(edge.dims and None in edge.dims for edge in node.inputs)
 
 
 def _report(stopwatch: Stopwatch, _: object, step: Finished, began: float, ended: float) -> None:
