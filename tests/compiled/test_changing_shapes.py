@@ -60,6 +60,7 @@ def convolution(x, _):
 
 MODELS = {
     "dense": lambda x, _: tf.layers.dense(x, 20, tf.tanh),
+    "embedding": lambda x, _: tf.gather(tf.Variable(data(40, 6)), tf.to_int32(abs(x) * 5)),
     "attention": attention,
     "convolution": convolution,
     "lstm": lambda x, _: recurrent(tf.nn.rnn_cell.LSTMCell(6), x, None),
@@ -76,7 +77,7 @@ def test_training_needs_no_more_compiling(jit, traces, model, mode):
     tf.set_random_seed(1)
     x, lengths = tf.placeholder(tf.float32, [None, None, 5]), tf.placeholder(tf.int32, [None])
     loss = tf.reduce_mean(tf.square(model(x, lengths) - 0.3))
-    fetches = loss, tf.train.GradientDescentOptimizer(0.1).minimize(loss, tf.train.create_global_step())
+    fetches = loss, tf.train.AdagradOptimizer(0.1).minimize(loss, tf.train.create_global_step())
     with tf.control_dependencies(fetches):
         loss = tf.identity(loss)
     feeds = [{x: data(batch, length, 5), lengths: np.arange(batch) % length + 1} for batch, length in SHAPES]
@@ -133,6 +134,7 @@ def test_explain_names_a_rolled_loop(jit):
         lambda x: tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(x[::4]), s1=tf.shape(x)[1:]),
         lambda x: tf.cond(tf.equal(tf.shape(x)[0], 7), lambda: x + 1, lambda: x * 2),
         lambda x: x[4:, :-3] + 1,
+        lambda x: x[:, :0] + 1,
         lambda x: tf.reduce_sum(tf.pad(x, [[0, 20 - tf.shape(x)[0]], [0, 0]])[5:], 0),
         lambda x: tf.sequence_mask(tf.range(tf.shape(x)[0]), tf.shape(x)[1]),
         lambda x: tf.boolean_mask(x, x > 0) * 2 + 1,
@@ -146,6 +148,11 @@ def test_explain_names_a_rolled_loop(jit):
 def test_results_that_turn_on_a_size(jit, function):
     x = tf.placeholder(tf.float32, [None, None])
     compare(function(x), [{x: data(*shape)} for shape in [*SHAPES, (1, 6), (6, 1), (7, 200)]], jit)
+
+
+def test_an_axis_that_happens_to_follow_a_size(jit):
+    x = tf.placeholder(tf.float32, [None, *[2] * 6])
+    compare(tf.reduce_sum(x, tf.shape(x)[0]), [{x: data(n, *[2] * 6)} for n in (2, 3, 4, 5, 6, 3, 5)], jit)
 
 
 def test_sizes_of_0_and_1_and_very_large_ones(jit):

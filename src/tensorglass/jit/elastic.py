@@ -5,12 +5,12 @@ all sizes, because whatever it does with an elastic size goes into a ledger (`le
 
 - Arithmetic gives another elastic size, a polynomial in the ledger's names.
 - A comparison such as `<` is answered for the example, and other runs must give the same answer.
-- `==` is true only if that is sure, so "unequal" must always be safe to assume.
+- `==` and `in` are true only if that is sure. Where "unequal" is not safe to assume, use `pinned` or `<`.
 - Within a loop (`repeats.py`) one of the names is its turn, and a comparison must hold in all turns.
 - What needs a real int, such as `range` or NumPy, raises `TypeError`. The op is then left to the interpreter.
 
-So nothing that is done with one can make a tape wrong, but a needless comparison makes it fit fewer runs.
-Hence `typical` for choices that are only about speed, and `deferred` for work that each run must do anew.
+A needless comparison does no harm, but makes the tape fit fewer runs. Hence `typical` for choices that are
+only about speed, and `deferred` for work that each run must do anew.
 """
 
 from __future__ import annotations

@@ -88,7 +88,7 @@ class Stretch:
 
     def is_staged(self, view: View) -> bool:
         """Whether an input or an output is copied to or from a fixed place, rather than bound at each run."""
-        return most(view.storage.nbytes) <= _SMALL
+        return view.is_fixed and view.storage.nbytes <= _SMALL
 
     def _sort_results(self, trace: Trace, wanted: Iterable[int]) -> dict[int, View]:
         sources = {value: slot for slot, value in trace.inputs.items() if type(value) is View}

@@ -6,6 +6,7 @@ import functools
 
 import numpy as np
 
+from tensorglass.jit.elastic import pinned
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.views import View
@@ -14,7 +15,7 @@ from tensorglass.jit.views import View
 def _reduced(
     program: Program, ufunc: np.ufunc, input: View, indices: np.ndarray, keep_dims: bool
 ) -> View | None:
-    axes = indices.reshape(-1).tolist()
+    axes = [*map(pinned, indices.reshape(-1).tolist())]
     if indices.ndim > 1 or not all(-input.ndim <= axis < input.ndim for axis in axes):
         return None
     distinct = {axis % input.ndim for axis in axes}
