@@ -135,6 +135,8 @@ def test_explain_names_a_rolled_loop(jit):
         lambda x: tf.cond(tf.equal(tf.shape(x)[0], 7), lambda: x + 1, lambda: x * 2),
         lambda x: x[4:, :-3] + 1,
         lambda x: x[:, :0] + 1,
+        lambda x: tf.random_shuffle(x, seed=3),
+        lambda x: tf.nn.top_k(x, tf.minimum(3, tf.shape(x)[1])),
         lambda x: tf.reduce_sum(tf.pad(x, [[0, 20 - tf.shape(x)[0]], [0, 0]])[5:], 0),
         lambda x: tf.sequence_mask(tf.range(tf.shape(x)[0]), tf.shape(x)[1]),
         lambda x: tf.boolean_mask(x, x > 0) * 2 + 1,

@@ -117,3 +117,13 @@ def test_in_top_k_with_ties_bad_targets_and_bad_rows(k):
     predictions = picks(5, 40, 21).astype(np.float32)
     predictions[[3, 4, 5], [0, 20, 7]] = np.nan, np.inf, -np.inf
     check(OPS["InTopKV2"], predictions, picks(25, 40) - 2, np.int32(k))
+
+
+@on_each_target
+@pytest.mark.parametrize(("width", "k"), [(1, 1), (7, 7), (100, 1), (333, 5), (333, 40)])
+def test_top_k_with_ties_and_nans(isa, dtype, width, k):
+    rows = np.stack([normal(dtype, width), np.arange(width), -np.arange(width), picks(4, width)]).astype(
+        dtype
+    )
+    check(OPS["TopKV2"], picks(200, 2, 3, width).astype(np.uint8), np.int32(k), isa=isa)
+    check(OPS["TopKV2"], np.where(picks(30, 4, width) == 0, np.nan, rows), np.int32(k), isa=isa)

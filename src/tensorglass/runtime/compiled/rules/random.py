@@ -9,8 +9,10 @@ import numpy as np
 from tensorglass.expr import lowering, tracer
 from tensorglass.jit import epilogue, repeats, translate
 from tensorglass.jit.kernel import KernelBuilder, kernel
+from tensorglass.jit.tuned import gathering
+from tensorglass.jit.tuned.rows import as_matrix
 from tensorglass.jit.tuned.walks import parts
-from tensorglass.jit.values import Value
+from tensorglass.jit.values import INT64, Value
 from tensorglass.jit.views import View
 from tensorglass.ops.random import philox, sampling
 from tensorglass.runtime.compiled.rules import traces
@@ -77,15 +79,43 @@ def draw_integers(trace: Trace, op: Lowering, shape: Any, minval: Any, maxval: A
     return [program.map(_between, bits, low, high)]
 
 
+@kernel
+def shuffled_numbers(k: KernelBuilder) -> None:
+    """Fisher and Yates's shuffle of `numbers`, which takes a word for each but the last."""
+    numbers, words, count = k.output(INT64), k.input(np.uint32), k.integer()
+    for i in k.range(count - 1):
+        other = i + (words[i] % (count - i).astype(np.uint32)).astype(INT64)
+        numbers[i], numbers[other] = numbers[other], numbers[i]
+
+
+@traces("RandomShuffle")
+def shuffle(trace: Trace, op: Lowering, value: Any) -> list[Any]:
+    program, rows = trace.program, trace.view(value)
+    if rows.size <= 1 or rows.shape[0] <= 1:
+        return [trace.snapshot(rows)]
+    count = rows.shape[0]
+    words = _samples(
+        trace, op, np.array([count - 1], object), philox.bits, np.dtype(np.uint32), parts(count - 1, 4)
+    )
+    order = program.copy(program.counting(count, INT64))
+    program.call(shuffled_numbers(), order, words, count)
+    return [gathering.picked(program, as_matrix(program, rows), order, rows.shape)]
+
+
 def _between(bits: Any, low: Any, high: Any) -> Any:
     return (bits % (high - low).astype(bits.dtype)).astype(low.dtype) + low
 
 
 def _samples(
-    trace: Trace, op: Lowering, sizes: np.ndarray, distribution: philox.Distribution, dtype: np.dtype
+    trace: Trace,
+    op: Lowering,
+    sizes: np.ndarray,
+    distribution: philox.Distribution,
+    dtype: np.dtype,
+    blocks: int | None = None,
 ) -> View:
     program, count = trace.program, sampling.count_of(sizes)
-    position, blocks = program.bound([3], np.uint64), count * philox.BLOCKS_PER_SAMPLE
+    position, blocks = program.bound([3], np.uint64), blocks or count * philox.BLOCKS_PER_SAMPLE
     skipped = program.constant(0, np.uint64)
     if loop := program.loop:  # A run takes the blocks for all turns at once.
         if trace.loop_depth:
