@@ -179,6 +179,33 @@ def test_an_error_in_a_later_turn_is_worded_by_its_kernel(jit):
         session.run(y, {ids: [[1, 2, 3], [4, 5, 6], [7, 77, 8], [1, 1, 1]]})
 
 
+def test_the_gradients_of_two_reads_in_a_turn_add_up(jit):
+    x = tf.placeholder(tf.float32, [None, None])
+    count = tf.shape(x)[0]
+    rows = tf.TensorArray(tf.float32, count, clear_after_read=False).unstack(x)
+
+    def turn(i, total):
+        return i + 1, total + rows.read(i) * tf.sin(rows.read(count - 1 - i))
+
+    total = tf.while_loop(lambda i, _: i < count, turn, (0, x[0]))[1]
+    compare(tf.gradients(total, x), [{x: data(*shape)} for shape in SHAPES], jit)
+
+
+def test_reading_ahead_of_the_writes_is_refused(jit):
+    x, ahead = tf.placeholder(tf.float32, [None, None]), tf.placeholder(tf.bool, [])
+    count = tf.shape(x)[0]
+
+    def turn(i, rows, total):
+        rows = rows.write(i, x[i])
+        return i + 1, rows, total + rows.read(tf.cond(ahead, lambda: count - 1 - i, lambda: i))
+
+    total = tf.while_loop(lambda i, *_: i < count, turn, (0, tf.TensorArray(tf.float32, count), x[0]))[2]
+    session = compare(total, [{x: data(*shape), ahead: False} for shape in SHAPES], jit)
+    for shape in SHAPES:
+        with pytest.raises(tf.errors.InvalidArgumentError, match="has been read"):
+            session.run(total, {x: data(*shape), ahead: True})
+
+
 def test_reading_past_a_tensor_array_is_refused(jit):
     x, count = tf.placeholder(tf.float32, [None, None]), tf.placeholder(tf.int32, [])
     rows = tf.TensorArray(tf.float32, tf.shape(x)[0]).unstack(x)

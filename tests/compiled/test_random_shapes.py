@@ -218,6 +218,27 @@ class ElasticGraph:
                 lambda y, row: tf.tanh(y / 2 + row), x, tf.zeros_like(x[0]), reverse=self.pick([False, True])
             )
 
+    def move_loop(self, x, shape):
+        """Reads and writes TensorArrays forwards or backwards, from some start to some end."""
+        if not shape or (shape[0] or 1) > 100:
+            return None
+        size, first, spare = tf.shape(x)[0], self.pick([0, 0, 1]), self.pick([0, 0, 1])
+        rows = tf.TensorArray(x.dtype, size, clear_after_read=False).unstack(x)
+        scale = self.variable(1)[0]
+
+        def turn(i, a, b, results):
+            places = [i, size - 1 - i, i - first, i + spare]
+            new = tf.tanh(a * scale + rows.read(self.pick(places)) * tf.cos(rows.read(self.pick(places))))
+            new = self.pick([new, new + tf.cast(i, x.dtype) / 9, new - tf.reduce_mean(new), new * b])
+            results = results.write(self.pick(places), self.pick([new, a, tf.sin(x[0])]))
+            return i + 1, *self.pick([(new, a), (b, new), (new, b), (b, a)]), results
+
+        start = first, x[0], tf.ones_like(x[0]), tf.TensorArray(x.dtype, size)
+        _, a, b, results = tf.while_loop(lambda i, *_: i < size - spare, turn, start)
+        return (
+            self.pick([a + b, results.stack() + a]) if first + spare == 0 or None not in shape[1:] else a + b
+        )
+
     def move_rnn(self, x, shape):
         if len(shape) == 3 and shape[2] and (shape[1] or 1) < 100:
             weights = self.variable(shape[2] + 5, 5)

@@ -24,10 +24,12 @@ from tensorglass.runtime.compiled.trace import Container, Hopeless, SizeTensor, 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
 
+_UNUSUAL = "its container is used in a way that needs a loop of fixed length"
+
 
 def _expect(condition: object) -> None:
     if not condition:
-        raise Stuck("its container is used in a way that needs a loop of fixed length")
+        raise Stuck(_UNUSUAL)
 
 
 class _Span(NamedTuple):
@@ -56,6 +58,7 @@ class Shelf:
     adds_writes: bool = False
     rows: View | None = None
     is_borrowed: bool = False  # Whether `rows` is another op's result, and so must not be written.
+    writer: OpenLoop | None = None  # The loop of the latest write. Within it, the rows are not complete.
     written: list[_Span] = dataclasses.field(default_factory=list)
     were_read: list[_Span] = dataclasses.field(default_factory=list)
     gradients: dict[str, Shelf] = dataclasses.field(default_factory=dict)
@@ -79,11 +82,11 @@ class Shelf:
         if is_whole and not self.written and not program.loop:
             self.rows, self.is_borrowed = values, True
         else:
-            target = self._own_rows(values.shape[1:], is_whole).part(0, first, values.shape[0])
-            _expect(target.shape == values.shape)
-            is_sum = self.adds_writes and self.written
-            program.assign(target, program.map(np.add, target, values) if is_sum else values)
+            rows = self._own_rows(values.shape[1:], is_whole and not self.adds_writes)
+            _expect((target := rows.part(0, first, values.shape[0])).shape == values.shape)
+            program.assign(target, program.map(np.add, target, values) if self.adds_writes else values)
         self.written.append(span)
+        self.writer = program.loop
 
     def _own_rows(self, shape: tuple[int, ...], will_be_filled: bool) -> View:
         program, shape = self.program, (self.size, *shape)
@@ -99,8 +102,9 @@ class Shelf:
     def read(self, span: _Span, first: int, count: int) -> View:
         """`count` rows from `first` on. Those that were never written are zero, if their shape is known."""
         _expect(
-            span.lies_in([_Span(0, self.size)]) and not (self.clear_after_read and span.meets(self.were_read))
+            span.lies_in([_Span(0, self.size)]) and not (self.writer and self.writer is self.program.loop)
         )
+        _expect(not (self.clear_after_read and span.meets(self.were_read)))
         _expect(dims.is_known(self.element_shape) or span.lies_in(self.written))
         self.were_read.append(span)
         if self.rows is None:
@@ -122,8 +126,8 @@ class Pile:
 
     def push(self, program: Program, value: Any) -> None:
         loop = program.loop
-        _expect(loop and not self.loop and (self.capacity < 0 or loop.count <= self.capacity))
-        assert loop
+        if not loop or self.loop or 0 <= self.capacity < loop.count:
+            raise Stuck(_UNUSUAL)
         self.loop, self.top = loop, value
         if type(value) is View and loop.is_overwritten(value):
             self.top = program.empty((loop.count, *value.shape), value.dtype).sliced(loop.turn)
@@ -131,17 +135,15 @@ class Pile:
 
     def pop(self, program: Program) -> Any:
         filling, loop, top = self.loop, program.loop, self.top
-        _expect(
-            top is not None and loop and filling and loop is not filling and not loop.count - filling.count
-        )
-        assert loop and filling
+        if top is None or not loop or not filling or loop is filling or loop.count - filling.count:
+            raise Stuck(_UNUSUAL)
         self.top, turn = None, loop.count - 1 - loop.turn
         if type(top) is SizeTensor:
             sizes = [elastic.at_turn(size, filling.name, turn) for size in top.array.flat]
             return SizeTensor(np.array(sizes, object).reshape(top.shape), top.dtype)
-        return (
-            top._replace(offset=elastic.at_turn(top.offset, filling.name, turn)) if type(top) is View else top
-        )
+        if type(top) is View:
+            return top._replace(offset=elastic.at_turn(top.offset, filling.name, turn))
+        return top
 
 
 def _counted(trace: Trace, indices: Any) -> _Span:
@@ -200,4 +202,4 @@ def use(trace: Trace, op: Lowering, handle: Any, *inputs: Any) -> list[Any]:
             return [as_tensor(held.size, node.dtypes[0])]
         case "TensorArrayGradV3", [flow]:
             return [boxed(Container(container.creator, held.gradient(node.attrs["source"]))), flow]
-    raise Stuck("its container is used in a way that needs a loop of fixed length")
+    raise Stuck(_UNUSUAL)

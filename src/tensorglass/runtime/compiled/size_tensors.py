@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tensorglass.graph import dtypes
-from tensorglass.jit.elastic import at_turn, deferred, has_turn, is_fixed
+from tensorglass.jit.elastic import at_turn, deferred, is_fixed
+from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace
 
@@ -37,11 +38,8 @@ _smaller = deferred(min)
 
 def _minimum(first: int, second: int) -> int:
     """Which of two elastic sizes is the smaller is left open, since it is likely to change."""
-    return (
-        min(first, second)
-        if is_fixed(first) or is_fixed(second) or first is second
-        else _smaller(first, second)
-    )
+    is_plain = is_fixed(first) or is_fixed(second) or first is second
+    return min(first, second) if is_plain else _smaller(first, second)
 
 
 def _by_nonzero(divide: np.ufunc) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -63,8 +61,6 @@ _COMPARISONS: dict[str, Callable[..., Any]] = {
     "Less": np.less, "LessEqual": np.less_equal, "Greater": np.greater, "GreaterEqual": np.greater_equal,
     "Equal": lambda x, y: np.logical_not(x - y), "NotEqual": lambda x, y: np.asarray(x - y).astype(bool),
 }  # fmt: skip
-
-
 _MARGINS: dict[str, Callable[[int, int], int]] = {  # Each is positive for as long as its comparison holds.
     "Less": lambda x, y: y - x, "LessEqual": lambda x, y: y - x + 1,
     "Greater": lambda x, y: x - y, "GreaterEqual": lambda x, y: x - y + 1,
@@ -93,11 +89,31 @@ def _condition(trace: Trace, op_type: str, inputs: list[Any]) -> Any:
     return np.array(True)
 
 
+def _compared(trace: Trace, op_type: str, x: np.ndarray, y: np.ndarray) -> np.ndarray | Countdown:
+    if (loop := trace.program.loop) and loop.count is None and op_type in _MARGINS and not (x.ndim or y.ndim):
+        margin = _MARGINS[op_type](x.item(), y.item())
+        first, second = (at_turn(margin, loop.name, turn) for turn in (0, 1))
+        if first > second:
+            return Countdown(parts(first, first - second))
+    if trace.loop_depth:
+        raise Stuck("its length changes from run to run")
+    return np.asarray(_COMPARISONS[op_type](x, y), bool)
+
+
+def _computed(op: Lowering, arrays: list[np.ndarray]) -> list[Any] | None:
+    node = op.node
+    if node.type in _ARITHMETIC:
+        return [_ARITHMETIC[node.type](*arrays)]
+    if node.type in _REDUCTIONS:
+        axes = tuple(arrays[1].ravel().tolist())
+        return [_REDUCTIONS[node.type].reduce(arrays[0], axes, keepdims=node.attrs["keep_dims"])]
+    return op.call_unbound(arrays, T=dtypes.string) if node.type in _MOVING else None
+
+
 def fold(trace: Trace, op: Lowering, inputs: list[Any]) -> list[Any] | None:
     """The outputs of a node that takes only sizes and constants, if they are sizes or truths in turn."""
-    node = op.node
-    kinds = set(map(type, inputs))
-    if Countdown in kinds:
+    node, kinds = op.node, set(map(type, inputs))
+    if op.is_pure and Countdown in kinds:
         return [_condition(trace, node.type, inputs)]
     may_ask = node.type in ("Minimum", "Maximum", *_MARGINS)
     are_sizes = (type(x) in (SizeTensor, np.ndarray) or (may_ask and _is_askable(trace, x)) for x in inputs)
@@ -105,27 +121,10 @@ def fold(trace: Trace, op: Lowering, inputs: list[Any]) -> list[Any] | None:
         return None
     takes_only_data = node.type in ("Pack", *_ARITHMETIC, *_COMPARISONS)
     arrays = [*map(trace.as_sizes if takes_only_data else trace.known, inputs)]
-    if (loop := trace.program.loop) and loop.count is None and node.type in _MARGINS:
-        margin = _MARGINS[node.type](*(array.item() for array in arrays))
-        first, second = (at_turn(margin, loop.name, turn) for turn in (0, 1))
-        if has_turn(margin) and not any(array.ndim for array in arrays) and first > second:
-            return [Countdown(-(-first // (first - second)))]
     if node.type in _COMPARISONS:
-        if trace.loop_depth:
-            raise Stuck("its length changes from run to run")
-        return [np.asarray(_COMPARISONS[node.type](*arrays), bool)]
-    if not all(dtype in (dtypes.int32, dtypes.int64) for dtype in node.dtypes):
-        return None
+        return [_compared(trace, node.type, *arrays)]
     try:
-        if node.type in _ARITHMETIC:
-            results = [_ARITHMETIC[node.type](*arrays)]
-        elif node.type in _REDUCTIONS:
-            axes = tuple(arrays[1].ravel().tolist())
-            results = [_REDUCTIONS[node.type].reduce(arrays[0], axes, keepdims=node.attrs["keep_dims"])]
-        elif node.type in _MOVING:
-            results = op.call_unbound(arrays, T=dtypes.string)
-        else:
-            return None
+        results = _computed(op, arrays) if {*node.dtypes} <= {dtypes.int32, dtypes.int64} else None
     except (TypeError, IndexError):  # An elastic size is where the op wants an index or a shape.
         return None
-    return [*map(as_tensor, results, node.dtypes)]
+    return results and [*map(as_tensor, results, node.dtypes)]
