@@ -233,10 +233,11 @@ def test_a_long_loop_can_time_out(jit):
         session.run(y, {x: data(5, 6), count: 2**31 - 1}, tf.RunOptions(timeout_in_ms=50))
 
 
-def test_threads_run_different_shapes_at_once(jit):
+@pytest.mark.parametrize("mode", ["auto", "always"])
+def test_threads_run_different_shapes_at_once(jit, mode):
+    jit(mode)
     x = tf.placeholder(tf.float32, [None, None])
-    y, feeds = tf.scan(tf.add, tf.tanh(x)), [{x: data(*shape)} for shape in SHAPES]
-    session = compare(y, feeds, jit)
+    y, feeds, session = tf.scan(tf.add, tf.tanh(x)), [{x: data(*shape)} for shape in SHAPES], tf.Session()
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for feed, got in zip(feeds * 30, pool.map(lambda feed: session.run(y, feed), feeds * 30)):
             np.testing.assert_allclose(got, np.tanh(feed[x]).cumsum(0), atol=1e-5)

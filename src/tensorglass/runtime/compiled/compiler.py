@@ -62,7 +62,9 @@ class Compiler:
     def expect_changing_shapes(self, feeds: list[np.ndarray], patience: int) -> None:
         """Puts off a tape for one set of shapes until the feeds have had those `patience` times."""
         self.has_changing_shapes = True
-        self.top.sites.setdefault(0, Site(range(len(feeds)))).wait(feeds, patience)
+        site = Site(range(len(feeds)))
+        site.wait(feeds, patience)
+        self.top.sites.setdefault(0, site)
 
     def body_of(self, loop: Loop, instructions: list[Instruction]) -> Body:
         """The body of a loop that was not unrolled."""
