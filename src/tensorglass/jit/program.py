@@ -84,7 +84,10 @@ class Program:
         return whole(Storage(math.prod(shape), np.dtype(dtype), is_bound=True), shape)
 
     def constant(self, value: Any, dtype: DTypeLike | None = None) -> View:
-        """An array that is known now, such as packed weights. It must not be changed afterwards."""
+        """An array that is known now, such as packed weights. It must not be changed afterwards.
+
+        An elastic size, or a `deferred` function's table, is known only just before each run.
+        """
         value = _array(value, dtype) if type(value) is Elastic else value
         if type(value) is Table:
             return self.table(value, ())

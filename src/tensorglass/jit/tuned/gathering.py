@@ -31,13 +31,10 @@ def take(program: Program, params: View, indices: View, axis: int, batch_dims: i
     numbers = check_range(program, indices, size)
     if math.prod(outer) != 1:
         batch = math.prod(outer[:batch_dims])
-        places = program.reshape(
-            program.counting(math.prod(outer), INT64), (batch, math.prod(outer[batch_dims:]), 1)
-        )
-        numbers = program.reshape(numbers, (batch, 1, math.prod(picks)))
-        numbers = program.map(
-            lambda place, size, i: place * size + i, places, program.constant(size, INT64), numbers
-        )
+        places = program.counting(math.prod(outer), INT64)
+        starts = program.map(np.multiply, places, program.constant(size, INT64))
+        starts = program.reshape(starts, (batch, math.prod(outer[batch_dims:]), 1))
+        numbers = program.map(np.add, starts, program.reshape(numbers, (batch, 1, math.prod(picks))))
     return picked(
         program, as_matrix(program, params, axis + 1), numbers, outer + picks + params.shape[axis + 1 :]
     )
@@ -94,12 +91,8 @@ def reverse_sequences(
     program: Program, input: View, lengths: View, *, seq_dim: int, batch_dim: int
 ) -> View | None:
     """A gather along the steps, for sequences that take up the first two axes."""
-    if (
-        {seq_dim, batch_dim} != {0, 1}
-        or input.ndim < 2
-        or not input.size
-        or lengths.shape != (input.shape[batch_dim],)
-    ):
+    is_plain = {seq_dim, batch_dim} == {0, 1} and input.ndim >= 2 and input.size
+    if not is_plain or lengths.shape != (input.shape[batch_dim],):
         return None
     order = (batch_dim, seq_dim, *range(2, input.ndim))
     steps = input.shape[seq_dim]

@@ -35,26 +35,26 @@ def first_extreme(
     return program.cast(first, output_type.numpy)
 
 
+def _if_target(x: np.ndarray, number: np.ndarray, target: np.ndarray) -> np.ndarray:
+    return np.where(number == target, x, -np.inf)
+
+
+def _beating(x: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """1 or 0. A value that is not finite counts for more than any `k`."""
+    return np.where(np.isfinite(x), x > score, np.inf).astype(np.float64)
+
+
 @replaces("InTopKV2")
 def in_top_k(program: Program, predictions: View, targets: View, k: View) -> View | None:
-    """Counts the classes that beat the target. A value that is not finite counts for more than any `k`."""
+    """Counts the classes that beat the target's score, which is -inf if there is no such class."""
     if predictions.ndim != 2 or targets.shape != predictions.shape[:1] or not predictions.size:
         return None
-    numbers, targets = (
-        _numbers(program, predictions.shape[1], targets.dtype, 0),
-        targets.sliced(slice(None), None),
-    )
-    picked = program.map(
-        lambda x, number, target: np.where(number == target, x, -np.inf), predictions, numbers, targets
-    )
+    numbers = program.counting(predictions.shape[1], targets.dtype)
+    picked = program.map(_if_target, predictions, numbers, targets.sliced(slice(None), None))
     score = program.reduce(np.maximum, picked, [1], keepdims=True)
-    beating = program.map(
-        lambda x, score: np.where(np.isfinite(x), x > score, np.inf).astype(np.float64), predictions, score
-    )
-    count = program.reduce(np.add, beating, [1], keepdims=True)
-    return program.map(lambda count, score, k: (count < k) & (score > -np.inf), count, score, k).sliced(
-        slice(None), 0
-    )
+    count = program.reduce(np.add, program.map(_beating, predictions, score), [1], keepdims=True)
+    is_among = program.map(lambda count, score, k: (count < k) & (score > -np.inf), count, score, k)
+    return is_among.sliced(slice(None), 0)
 
 
 @replaces("OneHot")

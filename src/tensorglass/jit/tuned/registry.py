@@ -23,7 +23,7 @@ def replaces(*op_types: str) -> Callable[[_Function], _Function]:
 
     It gets the op's inputs by position, a list input as a list and a variable as a view to update in place,
     and those attrs that it names as keywords. The keywords `attrs` and `definition` bring all the attrs,
-    and the op itself.
+    and the op itself. An input annotated `np.ndarray` comes with its contents: objects, if any is elastic.
     """
 
     def register(function: _Function) -> _Function:
