@@ -49,7 +49,12 @@ def dense(tf):
     for _ in range(2):
         x = tf.layers.dense(x, 256, tf.nn.relu)
     labels, step = classifying(tf, x)
-    return step, lambda: (lambda n: {inputs: floats(n, 784), labels: integers(CLASSES, n)})(between(1, 64))
+
+    def feed():
+        count = between(1, 64)
+        return {inputs: floats(count, 784), labels: integers(CLASSES, count)}
+
+    return step, feed
 
 
 def convolutional(tf):

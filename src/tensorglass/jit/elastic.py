@@ -18,12 +18,12 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import numpy as np
 
-from tensorglass.jit.ledger import Ledger, Solution
+from tensorglass.jit.ledger import Ledger
 
 _Value = TypeVar("_Value")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -44,7 +44,7 @@ class Elastic:
         products = ("*".join([str(factor), *names]) for names, factor in terms.items())
         self.text = " + ".join(x.removeprefix("1*") for x in products).replace("+ -", "- ")
 
-    def value_in(self, solution: Solution) -> int:
+    def value_in(self, solution: Mapping[str, Any]) -> int:
         return sum(math.prod(map(solution.__getitem__, names), start=x) for names, x in self.terms.items())
 
     def __repr__(self) -> str:
@@ -173,6 +173,11 @@ def is_fixed(*sizes: int) -> bool:
     return Elastic not in map(type, sizes)
 
 
+def fixed_or_above_1(*sizes: int) -> bool:
+    """For code with special cases for 0 and 1, which `==` would miss. Other runs must then agree."""
+    return all(is_fixed(size) or size > 1 for size in sizes)
+
+
 def is_same(first: int, second: int) -> bool:
     """Equality that asks nothing of other runs, for where it only allows something quicker."""
     return first is second or (type(first) is not Elastic and first == second)
@@ -252,7 +257,7 @@ def name_for(ledger: Ledger, value: Any) -> str:
     return ledger.define(_text(ledger, value))
 
 
-def resolved(value: _Value, solution: Solution) -> _Value:
+def resolved(value: _Value, solution: Mapping[str, Any]) -> _Value:
     """The same with ints for elastic sizes, also within tuples."""
     if isinstance(value, Elastic):
         return cast(_Value, value.value_in(solution))

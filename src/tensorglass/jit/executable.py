@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import ctypes
 import functools
 import time
@@ -161,7 +162,9 @@ class Frame:
 
     def array(self, view: View) -> np.ndarray:
         """A view's memory in this frame. It is not a copy."""
-        view, storage = resolved(view, self.solution | self._turns) if self.solution else view, view.storage
+        if self.solution:
+            view = resolved(view, collections.ChainMap(self._turns, self.solution))
+        storage = view.storage
         if storage.constant is not None:
             return view.over(storage.constant)
         if storage.is_bound:

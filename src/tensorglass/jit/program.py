@@ -106,6 +106,10 @@ class Program:
             self.tables[value.name] = self.bound(shape, value.example.dtype).storage
         return whole(self.tables[value.name], shape)
 
+    def sizes(self, sizes: np.ndarray, dtype: np.dtype) -> View:
+        """The numbers in an array of objects, of which some are elastic."""
+        return self.table(_array(tuple(sizes.flat), dtype), sizes.shape)
+
     def counting(self, count: int, dtype: DTypeLike) -> View:
         """The numbers from 0 up to `count`."""
         return self.table(_arange(count, np.dtype(dtype)), [count])
@@ -244,6 +248,13 @@ class Program:
         source = self._apart_from(source.broadcast_to(target.shape), [target])
         self._sweep(_copy_formula(source.dtype), [source], [target])
 
+    def assign_together(self, targets: Sequence[View], sources: Sequence[View]) -> None:
+        """Assigns each source to its target, all at once: `a, b = b, a` works."""
+        overwritten = {target.storage for target in targets}
+        sources = [self.copy(source) if source.storage in overwritten else source for source in sources]
+        for target, source in zip(targets, sources):
+            self.assign(target, source)
+
     def cast(self, source: View, dtype: DTypeLike) -> View:
         """The same numbers in another dtype."""
         return source if source.dtype == dtype else self.map(lambda x: x.astype(dtype), source)
@@ -363,7 +374,7 @@ class Program:
                     *(x.storage for x in loop.writes if not graph.is_private(x.storage, node)),
                 }
                 inner = self._fused(fusion.without_dead_steps(loop.steps, kept), kept)
-                finished.append(Repeat(loop.turn, loop.count, inner, loop.carried))
+                finished.append(Repeat(loop.turn, inner, loop.carried))
                 continue
             body = loops.Body(node.group, graph.privacy(node)) if node.group else None
             self._expand(node.step, body, finished)

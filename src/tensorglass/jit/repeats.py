@@ -100,4 +100,4 @@ class OpenLoop:
         self.abandon()
         inside = set(repeated)
         self.program.steps += [step for step in steps if step not in inside]
-        self.program.steps.append(Repeat(self.name, self.count, repeated, self.carried))
+        self.program.steps.append(Repeat(self.name, repeated, self.carried))

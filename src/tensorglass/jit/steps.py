@@ -80,10 +80,10 @@ class Callback:
 
 
 class Repeat:
-    """Steps that run `count` times. Their offsets and integer arguments may depend on the name `turn`."""
+    """Steps that run in each turn of a loop. Their offsets and integers may depend on the name `turn`."""
 
-    def __init__(self, turn: str, count: int, steps: Sequence[Any], carried: Collection[Storage]) -> None:
-        self.turn, self.count, self.steps, self.carried = turn, count, steps, carried
+    def __init__(self, turn: str, steps: Sequence[Any], carried: Collection[Storage]) -> None:
+        self.turn, self.steps, self.carried = turn, steps, carried
         self.reads = [view for step in steps for view in step.reads]
         self.writes = [view for step in steps for view in step.writes]
         self.origins = tuple(origin for step in steps for origin in step.origins)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tensorglass.graph.dtypes import DType
+from tensorglass.jit.elastic import deferred
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import rows
 from tensorglass.jit.tuned.indices import LOWEST, check_range, flat_rows
@@ -25,15 +26,18 @@ def picked(program: Program, matrix: View, indices: View, shape: Shape) -> View:
     return program.reshape(result, shape)
 
 
+@deferred
+def _starts(count: int, size: int) -> np.ndarray:
+    return np.arange(count, dtype=INT64) * size
+
+
 def take(program: Program, params: View, indices: View, axis: int, batch_dims: int = 0) -> View:
     """Slices along one axis. With the axes before it, they are just more rows of one matrix."""
     outer, size, picks = params.shape[:axis], params.shape[axis], indices.shape[batch_dims:]
     numbers = check_range(program, indices, size)
     if math.prod(outer) != 1:
         batch = math.prod(outer[:batch_dims])
-        places = program.counting(math.prod(outer), INT64)
-        starts = program.map(np.multiply, places, program.constant(size, INT64))
-        starts = program.reshape(starts, (batch, math.prod(outer[batch_dims:]), 1))
+        starts = program.table(_starts(math.prod(outer), size), (batch, math.prod(outer[batch_dims:]), 1))
         numbers = program.map(np.add, starts, program.reshape(numbers, (batch, 1, math.prod(picks))))
     return picked(
         program, as_matrix(program, params, axis + 1), numbers, outer + picks + params.shape[axis + 1 :]
@@ -103,10 +107,10 @@ def reverse_sequences(
 
 def _summed(program: Program, data: View, numbers: View, shape: Shape, rank: int) -> View:
     """Zeros, plus each row of `data` at its checked number among the first `rank` axes."""
-    totals = program.full(shape, 0, data.dtype)
-    operands = Rows(as_matrix(program, totals, rank), numbers), Rows(as_matrix(program, data, numbers.ndim))
-    rows.apply(program, rows.add, numbers.size, *operands)
-    return totals
+    totals = rows.summed(
+        program, Rows(as_matrix(program, data, numbers.ndim)), numbers, math.prod(shape[:rank])
+    )
+    return program.reshape(totals, shape)
 
 
 @replaces("UnsortedSegmentSum")

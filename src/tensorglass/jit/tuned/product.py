@@ -162,9 +162,8 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
     block_rows, block_columns = _blocks(tile, program.threads, count, rows.size, columns, column_bytes)
     for_packing: list[View | int] = []
     if right.is_packed_on_the_way:
-        panel_step = (
-            block_depth // 2 * 2 + 1
-        ) * tile.columns  # An odd length spreads the panels over the cache.
+        # An odd length spreads the panels over the cache.
+        panel_step = (block_depth // 2 * 2 + 1) * tile.columns
         block = program.scratch(block_columns // tile.columns * panel_step, out.dtype)
         for_packing = [block, block.strides[0], panels.strides[-2]]
     sizes = Sizes(

@@ -134,3 +134,10 @@ def apply(program: Program, function: Callable[..., Any], turns: int, *operands:
         items=shares if turns and width else 0,
         work=turns * (_WORK_PER_ROW + width * len(operands)) if width != 1 or not operands[0].indices else 0,
     )
+
+
+def summed(program: Program, source: Rows, targets: View, count: int) -> View:
+    """A matrix of `count` rows of zeros, plus each row of the source at its checked target."""
+    totals = program.full((count, source.matrix.shape[1]), 0, source.matrix.dtype)
+    apply(program, add, targets.size, Rows(totals, targets), source)
+    return totals

@@ -20,19 +20,12 @@ def _fit(data: View, indices: View, ids: View, count: int) -> bool:
     )
 
 
-def _totals(program: Program, source: Rows, targets: View, count: int) -> View:
-    """A matrix of `count` rows, to which each row of the source is added at its target."""
-    totals = program.full((count, source.matrix.shape[1]), 0, source.matrix.dtype)
-    rows.apply(program, rows.add, targets.size, Rows(totals, targets), source)
-    return totals
-
-
 def _scaled(program: Program, matrix: View, ids: View, op_name: str) -> View:
     """Each segment's row, over its length for a Mean, and over the root of that for a SqrtN."""
     if "Sum" in op_name:
         return matrix
     one = program.constant([[1]], matrix.dtype)
-    lengths = program.map(lambda n: np.maximum(n, 1), _totals(program, Rows(one), ids, matrix.shape[0]))
+    lengths = program.map(lambda n: np.maximum(n, 1), rows.summed(program, Rows(one), ids, matrix.shape[0]))
     return program.map(np.divide, matrix, lengths if "Mean" in op_name else program.map(np.sqrt, lengths))
 
 
@@ -42,7 +35,7 @@ def combine(program: Program, data: View, indices: View, ids: View, count: int, 
         return None
     picks, ids = check_range(program, indices, data.shape[0]), check_range(program, ids, count)
     demand_all(program, program.map(np.less_equal, ids.sliced(slice(-1)), ids.sliced(slice(1, None))))
-    totals = _totals(program, Rows(as_matrix(program, data), picks), ids, count)
+    totals = rows.summed(program, Rows(as_matrix(program, data), picks), ids, count)
     return program.reshape(_scaled(program, totals, ids, op_name), (count, *data.shape[1:]))
 
 
@@ -63,5 +56,5 @@ def gradient(
         return None
     picks, ids = check_range(program, indices, count.item()), check_range(program, ids, grad.shape[0])
     shares = as_matrix(program, _scaled(program, as_matrix(program, grad), ids, definition.name))
-    totals = _totals(program, Rows(shares, ids), picks, count.item())
+    totals = rows.summed(program, Rows(shares, ids), picks, count.item())
     return program.reshape(totals, (count.item(), *grad.shape[1:]))

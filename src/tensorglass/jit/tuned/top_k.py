@@ -9,7 +9,7 @@ from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.values import Value
 from tensorglass.jit.views import View
 
-_MOST_KEPT = 64  # Beyond this, inserting into a list is slower than the reference's partition.
+_MOST_KEPT = 64  # In a rising row, each entry moves all that are kept.
 
 
 def _beats(x: Value, y: Value) -> Value:

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from tensorglass.jit.program import Program
 from tensorglass.jit.views import View
-from tensorglass.runtime.compiled.trace import Stuck
+from tensorglass.runtime.compiled.rules import copies
+from tensorglass.runtime.compiled.trace import Stuck, Trace
 
 
 class TracedArray:
@@ -22,15 +22,15 @@ class TracedArray:
 
     __array_ufunc__ = None  # So that `array + traced` comes to `__radd__`.
 
-    def __init__(self, program: Program, view: View) -> None:
-        self.program, self.view = program, view
+    def __init__(self, trace: Trace, view: View) -> None:
+        self.trace, self.program, self.view = trace, trace.program, view
         self.shape, self.dtype, self.ndim, self.size = view.shape, view.dtype, view.ndim, view.size
 
     def _of(self, view: View) -> TracedArray:
-        return TracedArray(self.program, view)
+        return TracedArray(self.trace, view)
 
     def _view_of(self, value: Any) -> View:
-        return value.view if isinstance(value, TracedArray) else self.program.constant(value)
+        return value.view if isinstance(value, TracedArray) else self.trace.view(value)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -62,18 +62,18 @@ class TracedArray:
     def _split(self, cuts: np.ndarray) -> list[TracedArray]:
         return [self[start:stop] for start, stop in itertools.pairwise([0, *cuts.tolist(), len(self)])]
 
-    def _joined(self, pieces: Sequence[View]) -> TracedArray:
-        if any(piece.shape[1:] != pieces[0].shape[1:] for piece in pieces):
+    def _joined(self, join: Callable[..., View | None], pieces: Sequence[Any], axis: Any) -> TracedArray:
+        if (joined := join(self.program, [*map(self._view_of, pieces)], axis=axis)) is None:
             raise Stuck("its elements differ in shape")
-        return self._of(self.program.concatenate(pieces, 0))
+        return self._of(joined)
 
     def __array_function__(self, function: Any, types: Any, arguments: Sequence[Any], options: Any) -> Any:
         functions: dict[Any, Callable[..., Any]] = {
             np.broadcast_to: lambda _, shape: self._of(self.view.broadcast_to(shape)),
-            np.concatenate: lambda pieces: self._joined([*map(self._view_of, pieces)]),
+            np.concatenate: lambda pieces: self._joined(copies.concatenate, pieces, np.array(0)),
             np.flip: TracedArray._flip,
             np.split: TracedArray._split,
-            np.stack: lambda pieces: self._joined([self._view_of(piece).sliced(None) for piece in pieces]),
+            np.stack: lambda pieces: self._joined(copies.stack, pieces, 0),
         }
         return functions[function](*arguments) if function in functions else NotImplemented
 

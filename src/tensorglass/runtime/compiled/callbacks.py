@@ -14,7 +14,7 @@ from tensorglass.graph.dtypes import DType
 from tensorglass.graph.literals import Constant
 from tensorglass.graph.operation import Operation
 from tensorglass.graph.tensor import Tensor
-from tensorglass.jit.elastic import is_fixed, resolved
+from tensorglass.jit.elastic import fixed_or_above_1, is_fixed, resolved
 from tensorglass.jit.views import View
 from tensorglass.ops.core import Const, Placeholder
 from tensorglass.runtime.compiled.trace import SizeTensor, Trace
@@ -58,7 +58,7 @@ def call_back(trace: Trace, node: Node, kernel: BoundKernel, inputs: list[Any]) 
     if not is_plain or any("shape" in name for name in node.definition.signature.attrs):
         return None
     # A shape rule cannot see that an elastic size is 0 or 1, and may have a special case for those.
-    if not all(is_fixed(size) or size > 1 for value in inputs for size in value.shape):
+    if not all(fixed_or_above_1(*value.shape) for value in inputs):
         return None
     shapes = _output_shapes(node, inputs)
     if not all(map(dims.is_known, shapes)):

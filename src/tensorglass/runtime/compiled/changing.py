@@ -49,26 +49,25 @@ def _numbers_in(values: Values, slots: Sequence[int]) -> _Numbers:
     return numbers
 
 
+def _elements(shapes: tuple) -> int:
+    return sum(map(math.prod, shapes))
+
+
 class History:
     """The latest runs for which a site had no tape, one for each set of shapes in some slots."""
 
     def __init__(self, slots: Sequence[int]) -> None:
         self._slots = slots
         self._runs: dict[tuple, _Numbers] = {}
-        self._sizes: dict[tuple, int] = {}
 
     def note(self, values: Values) -> bool:
         """Keeps a run, and tells whether it would be a good example: one of many, and not a small one."""
         shapes = tuple([value.shape for slot in self._slots if type(value := values[slot]) is np.ndarray])
         if shapes not in self._runs:
             if len(self._runs) == _RUNS_KEPT:
-                oldest = next(iter(self._runs))
-                del self._runs[oldest], self._sizes[oldest]
-            self._runs[shapes], self._sizes[shapes] = (
-                _numbers_in(values, self._slots),
-                sum(map(math.prod, shapes)),
-            )
-        is_large = self._sizes[shapes] >= statistics.median_low(self._sizes.values())
+                del self._runs[next(iter(self._runs))]
+            self._runs[shapes] = _numbers_in(values, self._slots)
+        is_large = _elements(shapes) >= statistics.median_low(map(_elements, self._runs))
         return is_large and len(self._runs) >= _SIZES_SEEN_FIRST
 
     def changes(self, values: Values) -> Changes | None:

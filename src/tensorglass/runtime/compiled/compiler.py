@@ -41,8 +41,8 @@ class Compiler:
         self.bodies: dict[Loop, Body] = {}
         self.last_path: Sequence[Variant] = ()  # The variants that the latest run went by.
         self.has_changing_shapes = False
-        self.real_containers: set[Node] = set()
-        self.real_containers_if_elastic: set[Node] = set()
+        self._real_containers: set[Node] = set()
+        self._real_containers_if_elastic: set[Node] = set()
         self._constant_views: dict[int, tuple[np.ndarray, View]] = {}
         self._whole: Variants | None = None  # The first site's, once one of those has been the whole plan.
 
@@ -54,7 +54,7 @@ class Compiler:
         """A trace that starts from a run's present values."""
         givens = Givens(changes) if changes else None
         trace = Trace(values, self.interpreter.constants, self.interpreter.host, self.threads, givens)
-        trace.real_containers = self.real_containers_if_elastic if changes else self.real_containers
+        trace.real_containers = self._real_containers_if_elastic if changes else self._real_containers
         trace.recipe_book = site.recipe_book
         trace.lasting_views = self._constant_views
         return trace

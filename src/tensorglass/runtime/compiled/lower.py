@@ -1,10 +1,11 @@
 """Decides what becomes of each node in a trace. The first of these that applies is used:
 
-1. a rule of its own, for ops on variables, containers and shapes (`rules/`);
-2. folding, if its inputs are all constants or sizes (`size_tensors.py`);
-3. a tuned kernel (`jit/tuned/`), or a rule written in the same way (`rules/`);
-4. its kernel's formula, if it is element-wise;
-5. a call back to its NumPy kernel, if its shape rule can tell what that will return.
+1. arithmetic on elastic sizes (`size_tensors.py`);
+2. a rule of its own, for ops on variables, containers and shapes (`rules/`);
+3. folding, if its inputs are all constants;
+4. a tuned kernel (`jit/tuned/`), or a rule written in the same way (`rules/`);
+5. its kernel's formula, if it is element-wise;
+6. a call back to its NumPy kernel, if its shape rule can tell what that will return.
 
 Otherwise tracing is stuck, and the interpreter runs the node. That is also how errors are raised: any input
 that a rule does not like is left to the reference kernel, which words the message.

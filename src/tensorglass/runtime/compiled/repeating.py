@@ -101,13 +101,10 @@ def _is_same(new: object, old: object) -> bool:
 
 
 def _carry_over(trace: Trace, olds: dict[int, View]) -> None:
-    """Overwrites each old value with the new one, all at once: `a, b = b, a` must work."""
+    """Overwrites each old value with the new one."""
     news = [trace.view(trace[slot]) for slot in olds]
     for old, new in zip(olds.values(), news):
         is_alike = type(old) is View and (old.shape, old.dtype) == (new.shape, new.dtype)
         if not is_alike or old.storage in trace.variables or new.storage in trace.variables:
             raise Stuck("a value changes its shape, or is a variable's own memory")
-    program = trace.program
-    news = [program.copy(new) if new.storage.is_bound else new for new in news]
-    for old, new in zip(olds.values(), news):
-        program.assign(old, new)
+    trace.program.assign_together([*olds.values()], news)

@@ -100,7 +100,7 @@ def roll(trace: Trace, loop: Loop, body: Sequence[Instruction], slots: Mapping[E
             instruction.run(trace)  # type: ignore[arg-type]
         if turns.count is None:
             raise Stuck("its condition is not a count")
-        _carry_over(trace, turns, during, [trace[slots[Edge(x.next, 0)]] for x in variables])
+        _carry_over(trace, during, [trace[slots[Edge(x.next, 0)]] for x in variables])
     except Exception:
         turns.abandon()
         raise
@@ -108,8 +108,9 @@ def roll(trace: Trace, loop: Loop, body: Sequence[Instruction], slots: Mapping[E
     trace.rolled.update(node for node, _, _ in trace.log[length:])
     after = {x.merge: _after(turns, value, x.merge) for x, value in zip(variables, during)}
     for exit in loop.nodes_of(EXITS):
-        trace[slots[Edge(exit, 0)]], trace[slots[Edge(exit, CONTROL)]] = after[_leaving(exit)], True
-        trace.log.append((exit, lower.ROLLED, [after[_leaving(exit)]]))
+        result = after[_leaving(exit)]
+        trace[slots[Edge(exit, 0)]], trace[slots[Edge(exit, CONTROL)]] = result, True
+        trace.log.append((exit, lower.ROLLED, [result]))
 
 
 def _in_a_turn(trace: Trace, turns: OpenLoop, variable: _Variable, first: Any) -> Any:
@@ -125,14 +126,14 @@ def _after(turns: OpenLoop, value: Any, merge: Node) -> Any:
     return as_tensor(elastic.at_turn(value.array.item(), turns.name, turns.count), merge.dtypes[0])
 
 
-def _carry_over(trace: Trace, turns: OpenLoop, olds: list[Any], news: list[Any]) -> None:
-    """Overwrites each old value with the new one, all at once: `a, b = b, a` must work."""
-    pairs = []
+def _carry_over(trace: Trace, olds: list[Any], news: list[Any]) -> None:
+    """Overwrites each old array with the new one. Counters move on by themselves."""
+    targets, sources = [], []
     for old, new in zip(olds, news):
         if new is old or (type(old) is type(new) is SizeTensor):
             continue
         if type(old) is not View or old.shape != (new := trace.view(new)).shape:
             raise Stuck("a value changes its shape, or is not an array")
-        pairs.append((old, trace.program.copy(new) if new.storage in turns.carried else new))
-    for old, new in pairs:
-        trace.program.assign(old, new)
+        targets.append(old)
+        sources.append(new)
+    trace.program.assign_together(targets, sources)

@@ -19,7 +19,7 @@ from tensorglass.jit.program import Program
 from tensorglass.jit.repeats import OpenLoop
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.size_tensors import as_tensor
-from tensorglass.runtime.compiled.trace import Container, Hopeless, SizeTensor, Stuck, Trace
+from tensorglass.runtime.compiled.trace import Container, SizeTensor, Stuck, Trace, container_in
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
@@ -173,8 +173,7 @@ def use(trace: Trace, op: Lowering, handle: Any, *inputs: Any) -> list[Any]:
     node, program = op.node, trace.program
     if node.type in ("TensorArrayV3", "StackV2"):
         return _created(trace, op, handle)
-    if type(handle) is not np.ndarray or not isinstance(container := handle.item(), Container):
-        raise Hopeless("its container is used outside this stretch, too")
+    container = container_in(handle)
     held = container.contents
     match node.type, inputs:
         case "StackPushV2", [value]:

@@ -14,7 +14,6 @@ import numpy as np
 from tensorglass.graph import dtypes
 from tensorglass.jit.elastic import at_turn, deferred, is_fixed
 from tensorglass.jit.tuned.walks import parts
-from tensorglass.jit.views import View
 from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace
 
 if TYPE_CHECKING:
@@ -73,10 +72,6 @@ def as_tensor(sizes: Any, dtype: dtypes.DType) -> np.ndarray | SizeTensor:
     return array.astype(dtype.numpy) if is_fixed(*array.flat) else SizeTensor(array, dtype.numpy)
 
 
-def _is_askable(trace: Trace, value: Any) -> bool:
-    return type(value) is View and not value.ndim and trace.can_ask(value)
-
-
 def _condition(trace: Trace, op_type: str, inputs: list[Any]) -> Any:
     """What becomes of a countdown: it is joined with others, and then gives the open loop its length."""
     loop, counts = trace.program.loop, [x.turns for x in inputs if type(x) is Countdown]
@@ -116,7 +111,7 @@ def fold(trace: Trace, op: Lowering, inputs: list[Any]) -> list[Any] | None:
     if op.is_pure and Countdown in kinds:
         return [_condition(trace, node.type, inputs)]
     may_ask = node.type in ("Minimum", "Maximum", *_MARGINS)
-    are_sizes = (type(x) in (SizeTensor, np.ndarray) or (may_ask and _is_askable(trace, x)) for x in inputs)
+    are_sizes = (type(x) in (SizeTensor, np.ndarray) or (may_ask and trace.can_ask_number(x)) for x in inputs)
     if not op.is_pure or SizeTensor not in kinds or not all(are_sizes):
         return None
     takes_only_data = node.type in ("Pack", *_ARITHMETIC, *_COMPARISONS)

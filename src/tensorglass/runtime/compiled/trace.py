@@ -19,7 +19,7 @@ from tensorglass.graph.binding import boxed
 from tensorglass.graph.pages import address_of
 from tensorglass.graph.state import Cell, Host
 from tensorglass.jit import repeats
-from tensorglass.jit.elastic import deferred, has_turn, is_fixed, most, typical
+from tensorglass.jit.elastic import has_turn, is_fixed, most, typical
 from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Step
 from tensorglass.jit.views import Storage, View
@@ -32,7 +32,7 @@ from tensorglass.runtime.nodes import Node
 # The most elements that compiled code is specialised on: enough for a shape or a list of paddings.
 _MAX_ANSWER = 64
 
-_array = deferred(np.array)
+ESCAPES = "its container is used outside this stretch, too"
 
 
 class Stuck(Exception):
@@ -61,6 +61,13 @@ class Container:
 
     def __init__(self, creator: Node, contents: Any) -> None:
         self.creator, self.contents = creator, contents
+
+
+def container_in(handle: Any) -> Container:
+    """The traced TensorArray or stack that a handle stands for. Raises `Hopeless` for a real one."""
+    if type(handle) is not np.ndarray or not isinstance(container := handle.item(), Container):
+        raise Hopeless(ESCAPES)
+    return container
 
 
 def owner(array: np.ndarray) -> int:
@@ -183,7 +190,7 @@ class Trace(dict[int, Any]):
         if type(value) is SizeTensor and not value.ndim and has_turn(value.array.item()):
             return repeats.scalar(self.program, value.array.item(), value.dtype)
         if type(value) is SizeTensor:
-            return self.program.table(_array(tuple(value.array.flat), value.dtype), value.shape)
+            return self.program.sizes(value.array, value.dtype)
         if type(value) is not np.ndarray or value.dtype not in DTYPES:
             raise Stuck("its input is of a type that only NumPy handles")
         is_lasting = value.size > _MAX_ANSWER and id(value) in self._graph_constants
@@ -255,6 +262,10 @@ class Trace(dict[int, Any]):
             value.dtype.kind in "biu" and most(value.size) <= _MAX_ANSWER and self._recipe(value) is not None
         )
 
+    def can_ask_number(self, value: Any) -> bool:
+        """Whether a value is a view of one integer that can be asked for."""
+        return type(value) is View and not value.ndim and self.can_ask(value)
+
     def known(self, value: Any) -> np.ndarray:
         """The contents of a value. If they depend on the run, the code is only for runs that agree.
 
@@ -269,7 +280,7 @@ class Trace(dict[int, Any]):
 
     def as_sizes(self, value: Any) -> np.ndarray:
         """Like `known`, for an integer that may well change, such as the longest of some lengths."""
-        if self.givens and type(value) is View and not value.ndim and self.can_ask(value):
+        if self.givens and self.can_ask_number(value):
             return np.array(self.givens.answer_to(self._recipes[value], self.real), object)
         return self.known(value).astype(object)
 

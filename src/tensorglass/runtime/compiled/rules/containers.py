@@ -15,7 +15,7 @@ from tensorglass.graph.signature import Arg
 from tensorglass.runtime.compiled import shelves
 from tensorglass.runtime.compiled.arrays import TracedArray
 from tensorglass.runtime.compiled.rules import traces
-from tensorglass.runtime.compiled.trace import Container, Hopeless, Stuck, Trace
+from tensorglass.runtime.compiled.trace import ESCAPES, Container, Hopeless, Stuck, Trace, container_in
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
@@ -24,14 +24,12 @@ if TYPE_CHECKING:
 def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
     value = dereferenced(value)
     if arg.is_object:
-        if type(value) is not np.ndarray or not isinstance(value.item(), Container):
-            raise Hopeless("its container is used outside this stretch, too")
-        return value.item().contents
+        return container_in(value).contents
     if arg.dtype is not None and arg.dtype.is_integer:  # An index, a size or some lengths.
         value = trace.known(value).astype(arg.dtype.numpy)
     if arg.form == "Scalar" and value.ndim:
         raise Stuck("an input is not a scalar")
-    return value if type(value) is np.ndarray else TracedArray(trace.program, trace.view(value))
+    return value if type(value) is np.ndarray else TracedArray(trace, trace.view(value))
 
 
 @traces(
@@ -43,7 +41,7 @@ def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
 def use_container(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     node, signature = op.node, op.node.definition.signature
     if node in trace.real_containers:
-        raise Hopeless("its container is used outside this stretch, too")
+        raise Hopeless(ESCAPES)
     if trace.rolls:
         return shelves.use(trace, op, *map(dereferenced, inputs))
     arguments = [_argument(trace, arg, value) for arg, value in zip(signature.inputs, inputs)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tensorglass.graph.binding import dereferenced
-from tensorglass.jit.elastic import is_fixed
+from tensorglass.jit.elastic import fixed_or_above_1, is_fixed
 from tensorglass.jit.views import Shape
 from tensorglass.runtime.compiled.arrays import TracedArray
 from tensorglass.runtime.compiled.rules import traces
@@ -51,7 +51,7 @@ def ensure_shape(trace: Trace, op: Lowering, input: Any) -> list[Any]:
 
 def _rule_out_ones(sizes: Iterable[int]) -> None:
     """For ops that treat a size of 1 apart from all others."""
-    if not all(is_fixed(size) or size > 1 for size in sizes):
+    if not fixed_or_above_1(*sizes):
         raise Stuck("a size is 1 in this run, but not in others")
 
 
@@ -95,7 +95,7 @@ def view_instead_of_copy(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     before, after = ([trace.known(x) for x in part] for part in (inputs[:position], inputs[position + 1 :]))
     if type(inputs[position]) is np.ndarray and SizeTensor not in map(type, inputs):
         return list(op.kernel(*before, inputs[position], *after))
-    data = TracedArray(trace.program, trace.view(inputs[position]))
+    data = TracedArray(trace, trace.view(inputs[position]))
     if op.node.type == "Squeeze" and not op.node.attrs["squeeze_dims"]:
         _rule_out_ones(data.shape)
     return [result.view for result in op.call_unbound([*before, data, *after])]
