@@ -49,6 +49,7 @@ class Executable:
         kept = dict.fromkeys(view.storage for view in outputs)
         self.threads = program.threads
         is_shared = functools.partial(tape.is_shared, threads=self.threads)
+        is_elastic = bool(program.ledger)
         finished = program.finish(kept)
         order = list(branches.forked(finished, is_shared) if branch_threads > 1 else finished)
         self.steps = [step for x in order for step in (x.calls if isinstance(x, Fork) else [x])]
@@ -74,6 +75,8 @@ class Executable:
         self.tables = program.tables
         if program.ledger:
             self._enter_shifts(program.ledger)
+        # A ledger that only counts the turns of a loop has the same solution in every run.
+        self.solution = program.ledger.solver()() if program.ledger and not is_elastic else None
 
     def _enter_shifts(self, ledger: Ledger) -> None:
         """Has the ledger work out each elastic offset, and how far it moves in a turn of each loop."""
@@ -131,6 +134,8 @@ class Frame:
         self._slots = (ctypes.c_int64 * (executable.places.first_shifted + len(executable.places.shifted)))()
         self._slots[tape.SLOTS_SLOT] = ctypes.addressof(self._slots)
         self._words = np.ctypeslib.as_array(self._slots)
+        if executable.solution:
+            self.resize(executable.solution)
 
     def resize(self, solution: Solution) -> None:
         """Takes the sizes of the next run, if the program is elastic. That comes before all else."""

@@ -6,14 +6,16 @@ such as the size of the batch, and each part is planned in its own unit.
 
 import bisect
 import itertools
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from tensorglass.jit.elastic import unit_of
-from tensorglass.jit.steps import Call, Finished, Fork
+from tensorglass.jit.steps import Call, Finished, Fork, Repeat
 from tensorglass.jit.views import Storage
 
 _CACHE_LINE = 64
+
+_Use = tuple[Finished | Fork | None, list[Storage]]
 
 
 class _Arena:
@@ -52,14 +54,34 @@ def _measure(storage: Storage) -> tuple[int, int]:
     return max(1, -(-count // _CACHE_LINE)) * _CACHE_LINE, unit
 
 
+def _storages_of(step: Finished | Fork) -> list[Storage]:
+    return [view.storage for view in (*step.reads, *step.writes)]
+
+
+def _uses(steps: Sequence[Finished | Fork], outputs: Collection[Storage]) -> Iterator[_Use]:
+    """A loop's steps are planned like any others, but what it shares with the rest lasts through it."""
+    users = Counter(storage for step in steps for storage in set(_storages_of(step))) + Counter([*outputs])
+    for step in steps:
+        if isinstance(step, Repeat):
+            lasting = [storage for storage in _storages_of(step) if users[storage] > 1]
+            yield from [
+                (None, lasting),
+                *((inner, _storages_of(inner)) for inner in step.steps),
+                (None, lasting),
+            ]
+        else:
+            yield step, _storages_of(step)
+    yield None, list(outputs)
+
+
 def plan(steps: Sequence[Finished | Fork], outputs: Collection[Storage]) -> tuple[dict[Storage, int], int]:
     """The offset in bytes of each temporary, and the size of the arena. `outputs` last to the end."""
-    uses = [[view.storage for view in (*step.reads, *step.writes)] for step in steps] + [list(outputs)]
-    last_use = {storage: i for i, storages in enumerate(uses) for storage in storages}
+    uses = list(_uses(steps, outputs))
+    last_use = {storage: i for i, (_, storages) in enumerate(uses) for storage in storages}
     parts: dict[int, _Arena] = defaultdict(_Arena, {1: _Arena()})
     places: dict[Storage, tuple[int, int, int]] = {}  # A start, a length and their unit.
     dying: dict[int, list[Storage]] = defaultdict(list)
-    for i, (step, storages) in enumerate(zip([*steps, None], uses)):
+    for i, (step, storages) in enumerate(uses):
         # Memory that has just been read is in the cache. Any other would have to be fetched to be written.
         for result, operand in step.in_step if isinstance(step, Call) else ():
             if result not in places and not result.is_bound and operand in dying[i]:

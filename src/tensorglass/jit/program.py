@@ -19,8 +19,21 @@ from tensorglass.jit.elastic import Elastic, Table, deferred, typical
 from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import INPUT, OUTPUT, Kernel
 from tensorglass.jit.ledger import Ledger
+from tensorglass.jit.microbatch import turns
 from tensorglass.jit.repeats import OpenLoop
-from tensorglass.jit.steps import Call, Callback, Finished, Producer, Reduction, Repeat, Step, Sweep
+from tensorglass.jit.steps import (
+    Call,
+    Callback,
+    Divisible,
+    Finished,
+    Producer,
+    Reduction,
+    Repeat,
+    Step,
+    Sweep,
+    Way,
+    undivided,
+)
 from tensorglass.jit.views import Shape, Storage, View, whole
 
 _Result = TypeVar("_Result")
@@ -184,6 +197,15 @@ class Program:
             self.add(Producer(emit, reads, [result]))
         return result
 
+    def divisible(self, plan: Callable[..., View], operands: Sequence[View], *ways: Way) -> View:
+        """`plan(*operands)`, which could take a large batch in parts, in these ways (`microbatch/`)."""
+        first, result = len(self.steps), plan(*operands)
+        added = self.steps[first:]
+        is_new = any(view.storage is result.storage for step in added for view in step.writes)
+        if is_new and not self.ledger and 0 not in result.coalesced().strides:
+            self.steps[first:] = [Divisible(plan, operands, result, ways, added)]
+        return result
+
     def callback(self, function: Callable[..., None], reads: Sequence[View], writes: Sequence[View]) -> None:
         """Calls `function(*reads, *writes)` in Python, with NumPy arrays that it must not keep."""
         self.add(Callback(function, reads, writes))
@@ -321,12 +343,18 @@ class Program:
 
     def reduce(self, ufunc: np.ufunc, view: View, axes: Collection[int], keepdims: bool = False) -> View:
         """Reduces over `axes` (not negative) by np.add, np.multiply, np.maximum or np.minimum."""
+        kept = [axis for axis in range(view.ndim) if keepdims or axis not in axes]
+        ways: list[Way] = [(axis, kept.index(axis)) for axis in kept if axis not in axes]
+        ways += [(axis, None) for axis in axes if ufunc is np.add]
+        return self.divisible(lambda x: self._reduce(ufunc, x, axes, keepdims), [view], *ways)
+
+    def _reduce(self, ufunc: np.ufunc, view: View, axes: Collection[int], keepdims: bool) -> View:
         shape = [1 if axis in axes else size for axis, size in enumerate(view.shape)]
         if not view.size:
             result = self.constant(nest.identity(ufunc.__name__, view.dtype), view.dtype).broadcast_to(shape)
         elif order := _memory_order([view]):
             moved = [order.index(axis) for axis in axes]
-            result = self.reduce(ufunc, view.transpose(order), moved, True).transpose(_inverse(order))
+            result = self._reduce(ufunc, view.transpose(order), moved, True).transpose(_inverse(order))
         else:
             result = self._reduce_runs(ufunc.__name__, view, axes)
         return self.reshape(result, [size for axis, size in enumerate(shape) if keepdims or axis not in axes])
@@ -356,13 +384,18 @@ class Program:
 
     def finish(self, outputs: Collection[Storage]) -> list[Finished]:
         """Fuses the steps that `outputs` and the bound arrays need, and gives the calls to make."""
-        steps = fusion.without_dead_steps(self.steps, outputs)
+        steps = turns.divided(self, fusion.without_dead_steps(self.steps, outputs), outputs)
+        steps = fusion.without_dead_steps(undivided(steps), outputs)
         self.elided = snapshots.needless(steps, self._snapshots, outputs)
         if self.elided:
             for step in steps:
                 snapshots.redirect(step, self.elided)
             steps = fusion.without_dead_steps(steps, outputs)
         return self._fused(steps, outputs)
+
+    def restart(self, steps: list[Step]) -> None:
+        """Goes on from other steps. What was shared so far may be gone from those, or come later."""
+        self.steps, self._shared = steps, {}
 
     def _fused(self, steps: Sequence[Step], outputs: Collection[Storage]) -> list[Finished]:
         graph = fusion.Fusion(steps, outputs)
@@ -385,8 +418,7 @@ class Program:
         if isinstance(step, Call | Callback):
             finished.append(step)
             return
-        # What was shared before fusion may have been fused away, or moved to later.
-        self.steps, self._shared = [], {}
+        self.restart([])
         self.origins = (step.origins if step else ()) + (body.origins if body else ())
         if isinstance(step, Producer):
             step.emit(*(epilogue.attach(body, step) if body else (step.writes[0], epilogue.Epilogue())))

@@ -34,8 +34,8 @@ def scalar(program: Program, number: int, dtype: np.dtype) -> View:
 class OpenLoop:
     """The loop that a program's new steps go into. `turn` counts from 0, and views may move along with it."""
 
-    def __init__(self, program: Program, ledger: Ledger) -> None:
-        self.program, self.ledger = program, ledger
+    def __init__(self, program: Program, ledger: Ledger, may_update: bool = False) -> None:
+        self.program, self.ledger, self.may_update = program, ledger, may_update
         self.name = ledger.new_turn()
         self.turn: Any = elastic.named(ledger, self.name)
         self.carried: set[Storage] = set()  # What one turn leaves for the next.
@@ -81,7 +81,7 @@ class OpenLoop:
         views = *step.reads, *step.writes
         if any(elastic.has_turn(*view.shape, *view.strides) for view in views):
             raise TypeError("an array changes its shape from turn to turn")
-        if any(view.storage.is_bound for view in step.writes):
+        if not self.may_update and any(view.storage.is_bound for view in step.writes):
             raise TypeError("it updates a variable")  # What was made from the variable would go stale.
         is_counting = isinstance(step, Call) and elastic.has_turn(*step.arguments)
         if is_counting or isinstance(step, Callback) or any(map(self.varies, views)):

@@ -79,6 +79,34 @@ class Callback:
     origins: tuple[Any, ...] = ()
 
 
+# An axis in each operand and then in the result, along which they can all be cut. None stands for an operand
+# that each part needs whole, or for a result that is the sum of the parts' results.
+Way = tuple[int | None, ...]
+
+
+class Divisible:
+    """The steps that `plan(*operands)` added. It could be called for each part of a batch instead."""
+
+    def __init__(
+        self,
+        plan: Callable[..., View],
+        operands: Sequence[View],
+        result: View,
+        ways: Sequence[Way],
+        steps: Sequence[Step],
+    ) -> None:
+        self.plan, self.operands, self.result, self.ways = plan, operands, result, ways
+        self.steps = undivided(steps)
+        self.origins: tuple[Any, ...] = steps[0].origins
+        self.reads: Sequence[View] = [*operands, *(view for step in steps for view in step.reads)]
+        self.writes: Sequence[View] = [view for step in steps for view in step.writes]
+
+
+def undivided(steps: Sequence[Step]) -> list[Step]:
+    """Each `Divisible` gives way to its own steps."""
+    return [inner for step in steps for inner in (step.steps if isinstance(step, Divisible) else [step])]
+
+
 class Repeat:
     """Steps that run in each turn of a loop. Their offsets and integers may depend on the name `turn`."""
 
@@ -100,5 +128,5 @@ class Fork:
         self.work = sum(call.work for call in self.calls)
 
 
-Step = Sweep | Call | Producer | Callback | Repeat
+Step = Sweep | Call | Producer | Callback | Divisible | Repeat
 Finished = Call | Callback | Repeat  # What is left after fusion.

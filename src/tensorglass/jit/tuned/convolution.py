@@ -1,5 +1,6 @@
 """The convolution ops. Each is brought to one of two forms, and done by Winograd's method or directly."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -118,7 +119,8 @@ def convolution(program: Program, input: View, filter: View, *, attrs: Attrs) ->
     require_floats(input, filter)
     window = Window.of(attrs, filter.shape)
     axes = _axes(window, input.shape, filter.shape)
-    return in_format(window, _convolve(program, channels_last(window, input), filter, axes))
+    plan = functools.partial(_convolve, program, axes=axes)
+    return in_format(window, program.divisible(plan, [channels_last(window, input), filter], (0, None, 0)))
 
 
 @replaces("Conv2DBackpropInput", "Conv3DBackpropInputV2")
@@ -131,7 +133,8 @@ def input_gradient(
     window = Window.of(attrs, filter.shape)
     axes = _axes(window, stated_shape(input_sizes, filter.ndim), filter.shape, grad)
     require(all(1 in (axis.stride, axis.dilation) for axis in axes), "the phases are not evenly spaced")
-    return in_format(window, _to_input(program, filter, channels_last(window, grad), axes))
+    plan = functools.partial(_to_input, program, axes=axes)
+    return in_format(window, program.divisible(plan, [filter, channels_last(window, grad)], (None, 0, 0)))
 
 
 @replaces("Conv2DBackpropFilter", "Conv3DBackpropFilterV2")
@@ -144,4 +147,5 @@ def filter_gradient(
     shape = stated_shape(filter_sizes, input.ndim)
     window = Window.of(attrs, shape)
     axes = _axes(window, input.shape, shape, grad)
-    return _to_filter(program, channels_last(window, input), channels_last(window, grad), axes)
+    plan = functools.partial(_to_filter, program, axes=axes)
+    return program.divisible(plan, [channels_last(window, input), channels_last(window, grad)], (0, 0, None))

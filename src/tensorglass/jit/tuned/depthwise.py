@@ -1,5 +1,7 @@
 """Depthwise convolution and its gradients: three ways to sum the same products."""
 
+import functools
+
 import numpy as np
 
 from tensorglass.graph.errors import require
@@ -51,7 +53,9 @@ def _convolve(program: Program, x: View, taps: View, axes: list[Axis]) -> View:
     """A few channels leave most of a vector empty. Then a whole row of places counts as one pixel."""
     (down, across), (images, *_, channels) = axes, x.shape
     if strips.suits(program, x, down, across):
-        return strips.convolve(program, x, taps, axes)
+        return program.divisible(
+            functools.partial(strips.convolve, program, axes=axes), [x, taps], (0, None, 0)
+        )
     if channels > program.host.lanes(x.dtype) // 2 or across.stride > 1:
         return slide(program, axes, Role.PLACE, _add_product, 0, (Role.ELEMENT, x), (Role.TAP, taps))
     width = across.places * channels

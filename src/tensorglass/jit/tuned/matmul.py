@@ -6,6 +6,7 @@ import numpy as np
 
 from tensorglass.jit.elastic import most, typical
 from tensorglass.jit.program import Program, broadcast_shape
+from tensorglass.jit.steps import Way
 from tensorglass.jit.tuned.product import multiply
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.tuned.walks import parts
@@ -40,6 +41,13 @@ def _is_better_flipped(program: Program, a: View, b: View) -> bool:
 def _product(program: Program, a: View, b: View) -> View | None:
     if a.dtype.kind != "f" or a.shape[-1] != b.shape[-2]:
         return None
+    *batch, rows, columns = range(a.ndim)
+    ways: list[Way] = [(axis, axis, axis) for axis in batch]
+    ways += (rows, None, rows), (None, columns, columns), (columns, rows, None)
+    return program.divisible(functools.partial(_either_way_round, program), [a, b], *ways)
+
+
+def _either_way_round(program: Program, a: View, b: View) -> View:
     if _is_better_flipped(program, a, b):
         return _flipped(_as_it_stands(program, _flipped(b), _flipped(a)))
     return _as_it_stands(program, a, b)

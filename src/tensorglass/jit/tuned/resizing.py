@@ -90,17 +90,21 @@ def _mix(
     places, weights, count = _tables(rule, before, after, options, width, images.dtype)
     count = pinned(count)
     require(count <= _MOST_TAPS, "the code for each tap is written out")
-    out = program.empty((*images.shape[:axis], after, *images.shape[axis + 1 :]), images.dtype)
     narrow, piece = width if most(width) <= _NARROW else 0, parts(_ELEMENTS_IN_AN_ITEM, typical(width))
-    program.call(
-        mix_pixels(images.dtype, tuple(steps) or (_add,) * count, narrow),
-        *(out, program.contiguous(images)),
-        *(program.constant(places), program.constant(weights)),
-        *(before, after, width, piece),
-        items=math.prod(images.shape[:axis]) * parts(after, piece),
-        work=out.size * count * 4,
-    )
-    return out
+
+    def plan(images: View) -> View:
+        out = program.empty((*images.shape[:axis], after, *images.shape[axis + 1 :]), images.dtype)
+        program.call(
+            mix_pixels(images.dtype, tuple(steps) or (_add,) * count, narrow),
+            *(out, program.contiguous(images)),
+            *(program.constant(places), program.constant(weights)),
+            *(before, after, width, piece),
+            items=math.prod(images.shape[:axis]) * parts(after, piece),
+            work=out.size * count * 4,
+        )
+        return out
+
+    return program.divisible(plan, [images], (0, 0))
 
 
 def _resized(

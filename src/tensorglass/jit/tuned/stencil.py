@@ -102,8 +102,21 @@ def slide(
     *operands: tuple[Role, View],
 ) -> View:
     """Reduces by `step`, in row-major order. Operands are channels-last images, or a filter with no batch."""
-    roles = [role for role, _ in operands]
-    arrays = [x if x.strides[-1] == 1 else program.contiguous(x) for _, x in operands]
+    roles, arrays = zip(*operands)
+    plan = functools.partial(_slide, program, axes, result, step, initial, roles)
+    return program.divisible(plan, arrays, (*(None if role == Role.TAP else 0 for role in roles), 0))
+
+
+def _slide(
+    program: Program,
+    axes: Sequence[Axis],
+    result: Role,
+    step: Step,
+    initial: float,
+    roles: Sequence[Role],
+    *operands: View,
+) -> View:
+    arrays = [x if x.strides[-1] == 1 else program.contiguous(x) for x in operands]
     images, dtype, channels = arrays[0].shape[0], arrays[0].dtype, arrays[0].shape[-1]
     arrays = [x.broadcast_to((images, *x.shape[-3:])) for x in arrays]
     tables = [

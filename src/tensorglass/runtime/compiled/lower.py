@@ -25,6 +25,7 @@ from tensorglass.expr.formula import DTYPES
 from tensorglass.graph.binding import bind, dereferenced
 from tensorglass.graph.signature import flattened, grouped, keywords_for
 from tensorglass.graph.state import Context, Host
+from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Call
 from tensorglass.jit.tuned.registry import Tuned, all_tuned
 from tensorglass.jit.views import View
@@ -42,6 +43,12 @@ def wants_contents(function: Tuned, count: int) -> list[bool]:
     parameters = list(inspect.signature(function).parameters.values())[1:]
     wanted = [parameter.annotation in ("np.ndarray", np.ndarray) for parameter in parameters]
     return wanted + [False] * (count - len(wanted))
+
+
+def _blank_if_floats(program: Program, value: Any) -> Any:
+    """The error about a bad index needs only the shape of the data, which can then be fused away."""
+    is_floats = type(value) is View and value.dtype.kind == "f"
+    return program.constant(0, value.dtype).broadcast_to(value.shape) if is_floats else value
 
 
 class Lowering:
@@ -144,6 +151,8 @@ class Lowering:
         for step in trace.program.steps[first:]:
             if isinstance(step, Call) and step.kernel.can_fail:
                 operands = [trace.view(x) if cell_in(x) or type(x) is SizeTensor else x for x in inputs]
+                if all(view.dtype.kind in "iu" for view in step.reads):
+                    operands = [_blank_if_floats(trace.program, value) for value in operands]
                 step.reads = [*step.reads, *(value for value in operands if type(value) is View)]
                 trace.explanations[step] = self.node, operands
 
