@@ -123,7 +123,20 @@ class Fusion:
             self._recompute(writer, reader.current(), storage)
         for writer, reader, storage in self._open_flows():
             self._fuse_epilogue(writer, reader, storage)
-        return sorted((node for node in self.nodes if not node.merged_into), key=lambda node: node.rank)
+        return self._in_order(
+            sorted((node for node in self.nodes if not node.merged_into), key=lambda x: x.rank)
+        )
+
+    def _in_order(self, nodes: list[Node]) -> list[Node]:
+        """Updates move up as far as they can, to find their gradients in the cache and to free them early."""
+        places: dict[Node, int] = {}
+        for node in nodes:
+            written = node.group.writes if node.group and not node.step else ()
+            is_update = any(storage.is_bound and storage not in self.outputs for storage in written)
+            places[node] = (
+                max(map(places.__getitem__, node.before), default=node.rank) if is_update else node.rank
+            )
+        return sorted(nodes, key=places.__getitem__)
 
     def _open_flows(self) -> Iterator[tuple[Node, Node, Storage]]:
         for writer, reader, storage in reversed(self.flows):
