@@ -163,6 +163,7 @@ class Program:
         items: int = 1,
         work: int = 0,
         in_step: Sequence[tuple[Storage, Storage]] = (),
+        spare: int = 0,
     ) -> None:
         """Calls a kernel. A view is passed as the address of its first element, a kernel as that of its code.
 
@@ -178,7 +179,9 @@ class Program:
         views = [argument for argument in arguments if isinstance(argument, View)]
         writes = [view for view, role in zip(arguments, roles) if role == OUTPUT and isinstance(view, View)]
         if items != 0:
-            self.add(Call(kernel, arguments, items, typical(work), views, writes, in_step=in_step))
+            self.add(
+                Call(kernel, arguments, items, typical(work), views, writes, in_step=in_step, spare=spare)
+            )
 
     def produce(
         self,

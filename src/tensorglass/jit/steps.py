@@ -52,6 +52,7 @@ class Call:
     writes: Sequence[View]
     origins: tuple[Any, ...] = ()
     in_step: Sequence[tuple[Storage, Storage]] = ()  # One that it writes, and one that it could write over.
+    spare: int = 0  # How many bytes it can fetch for later steps (`foresight.py`).
 
     @property
     def kernels(self) -> list[Kernel]:

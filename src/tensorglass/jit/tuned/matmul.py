@@ -1,13 +1,14 @@
 """MatMul and its batched forms. A transposed input is only a view with other strides."""
 
 import functools
+import itertools
 
 import numpy as np
 
-from tensorglass.jit.elastic import most, typical
+from tensorglass.jit.elastic import is_fixed, most, typical
 from tensorglass.jit.program import Program, broadcast_shape
 from tensorglass.jit.steps import Way
-from tensorglass.jit.tuned.product import multiply
+from tensorglass.jit.tuned.product import COST_OF_TRANSPOSING, is_by_columns, multiply
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.views import View
@@ -30,12 +31,26 @@ def _is_better_flipped(program: Program, a: View, b: View) -> bool:
     therefore turns its few inputs round, and stays that way to the end with every lane at work.
     """
     (rows, depth, columns), lanes = map(typical, (*a.shape[-2:], b.shape[-1])), program.host.lanes(a.dtype)
-    is_by_columns = a.strides[-2] == 1 and a.strides[-1] != 1
-    if columns <= _NARROW < rows and is_by_columns:
+    is_turned = a.strides[-2] == 1 and a.strides[-1] != 1
+    if columns <= _NARROW < rows and is_turned:
         return True
     is_tall = a.ndim == 2 and rows >= 8 * max(depth, columns, lanes)
     wastes_lanes = parts(columns, lanes) * lanes > _WASTE_WORTH_FLIPPING * columns
-    return is_tall and wastes_lanes and (is_by_columns or depth <= _NARROW < columns)
+    return is_tall and wastes_lanes and (is_turned or depth <= _NARROW < columns)
+
+
+def _is_better_turning_the_rows(program: Program, a: View, b: View) -> bool:
+    """A few rows times a transposed matrix, as in a dense layer's gradient, need not have that turned round.
+
+    It is less work to turn the rows and the result, unless a loop can use the turned matrix many times.
+    """
+    if a.ndim != 2 or not is_by_columns(b) or program.loop or not is_fixed(*a.shape, *b.shape) or not b.size:
+        return False
+    (rows, depth), columns, lanes = a.shape, b.shape[1], program.host.lanes(a.dtype)
+    # For each element of the matrix.
+    empty_lanes, turned = parts(rows, lanes) - rows / lanes, rows * (depth + columns) / b.size
+    is_less = empty_lanes + 2 * turned * COST_OF_TRANSPOSING < COST_OF_TRANSPOSING
+    return is_less and not next(program.shared("turnings", [b], itertools.count))
 
 
 def _product(program: Program, a: View, b: View) -> View | None:
@@ -50,6 +65,8 @@ def _product(program: Program, a: View, b: View) -> View | None:
 def _either_way_round(program: Program, a: View, b: View) -> View:
     if _is_better_flipped(program, a, b):
         return _flipped(_as_it_stands(program, _flipped(b), _flipped(a)))
+    if _is_better_turning_the_rows(program, a, b):
+        return program.contiguous(_flipped(_as_it_stands(program, _flipped(b), _flipped(a))))
     return _as_it_stands(program, a, b)
 
 

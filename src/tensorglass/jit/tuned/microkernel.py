@@ -106,13 +106,13 @@ def share_to_fetch(
     """Where the tile at `row` should fetch ahead, as an offset from its own panel.
 
     The first tile to use a panel would wait for all of it to come from memory. So the first few tiles each
-    fetch a part of the next panel, which is `distance` away. The rest ask for lines that they already have.
+    fetch a part of the next panel, which is `distance` away, or 0 if there is none. The rest get 0.
     """
-    start = row // tile.rows * (_bytes_fetched_in_a_step(tile, dtype) // dtype.itemsize)
-    return k.select(start < tile.columns, distance + start * depth, 0)
+    start = row // tile.rows * (bytes_fetched_in_a_step(tile, dtype) // dtype.itemsize)
+    return k.select((start < tile.columns) & (distance != 0), distance + start * depth, 0)
 
 
-def _bytes_fetched_in_a_step(tile: Tile, dtype: np.dtype) -> int:
+def bytes_fetched_in_a_step(tile: Tile, dtype: np.dtype) -> int:
     return tile.columns * dtype.itemsize // _TILES_THAT_FETCH if tile.is_unrolled else CACHE_LINE
 
 
@@ -167,7 +167,7 @@ def _unrolled_steps(k: Builder, tile: Tile, rows: Sequence[Pointer], run: Run, f
     """
     dtype = run.right.dtype
     panel, early = k.variable(run.right.address()), k.variable((rows[-1] + run.early_offset).address())
-    early_bytes, share = run.early_step * (2 * dtype.itemsize), _bytes_fetched_in_a_step(tile, dtype)
+    early_bytes, share = run.early_step * (2 * dtype.itemsize), bytes_fetched_in_a_step(tile, dtype)
     for counter in k.range(run.left_offset, run.left_offset + run.length, UNROLLED_STEPS):
         offset = _hidden(k, counter)
         right = _advance(k, panel, UNROLLED_STEPS * tile.columns * dtype.itemsize).cast(dtype)

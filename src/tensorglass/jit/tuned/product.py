@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tensorglass.jit import foresight
 from tensorglass.jit.elastic import deferred, is_fixed, is_same, typical
 from tensorglass.jit.epilogue import Epilogue
 from tensorglass.jit.program import Program
@@ -30,7 +31,7 @@ _SMALL_WORK = 200_000
 
 # In units of one multiply-add of vectors.
 _COST_OF_ADDING_LANES = 4
-_COST_OF_TRANSPOSING = 0.5  # For each element.
+COST_OF_TRANSPOSING = 0.5  # For each element.
 
 
 def _choose_tile(
@@ -41,23 +42,17 @@ def _choose_tile(
     runs, length, batch, columns = map(
         typical, (depth.runs, depth.length, math.prod(right.shape[:-2]), right.shape[-1])
     )
-    lanes, is_by_columns = program.host.lanes(left.dtype), _is_by_columns(right)
-    must_transpose = is_by_columns and not earlier_uses
+    lanes, is_turned = program.host.lanes(left.dtype), is_by_columns(right)
+    must_transpose = is_turned and not earlier_uses
     as_dots = rows * columns * (runs * parts(length, lanes) + _COST_OF_ADDING_LANES)
-    as_outer = (
-        runs * length * (rows * parts(columns, lanes) + must_transpose * columns * _COST_OF_TRANSPOSING)
-    )
+    as_outer = runs * length * (rows * parts(columns, lanes) + must_transpose * columns * COST_OF_TRANSPOSING)
     saving = (as_outer - as_dots) * batch
-    if (
-        depth.steps == (1,)
-        and (is_by_columns or columns <= _NARROW)
-        and saving > microkernel.NEGLIGIBLE_CYCLES
-    ):
+    if depth.steps == (1,) and (is_turned or columns <= _NARROW) and saving > microkernel.NEGLIGIBLE_CYCLES:
         return microkernel.dot_tile(program.host, rows, columns)
     return microkernel.choose_tile(program.host, left.dtype, rows, batch * runs * length, columns)
 
 
-def _is_by_columns(matrices: View) -> bool:
+def is_by_columns(matrices: View) -> bool:
     """Whether they lie in memory transposed. A constant counts as lying whichever way is wanted."""
     return matrices.strides[-2] == 1 and matrices.shape[-1] != 1 and matrices.storage.constant is None
 
@@ -132,6 +127,14 @@ def _blocks(
     return block_tiles * tile.rows, block_panels * tile.columns
 
 
+def _spare_bytes(right: Panels, rows: int, columns: int, has_next_block: bool) -> int:
+    """How much an item of this size can fetch, beside the next block of the right matrix."""
+    tile, dtype, depth = right.tile, right.view.dtype, typical(right.view.shape[-2])
+    in_a_step = parts(typical(rows), tile.rows) * microkernel.bytes_fetched_in_a_step(tile, dtype)
+    in_a_step -= tile.columns * dtype.itemsize if has_next_block else 0
+    return 0 if tile.dots else max(in_a_step, 0) * depth * (typical(columns) // tile.columns)
+
+
 def _variant(program: Program, right: Panels, sizes: Sizes[int], runs: np.ndarray, work: int) -> Variant:
     tile = right.tile
     is_dense = (sizes.left_step, sizes.right_step) == (1, tile.columns) and not (
@@ -166,10 +169,16 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
         panel_step = (block_depth // 2 * 2 + 1) * tile.columns
         block = program.scratch(block_columns // tile.columns * panel_step, out.dtype)
         for_packing = [block, block.strides[0], panels.strides[-2]]
+    row_blocks, column_blocks = parts(rows.size, block_rows), parts(columns, block_columns)
+    items = count * row_blocks * column_blocks
+    has_next = typical(items) > 1 and panel_step != tile.columns and not right.is_packed_on_the_way
+    spare = _spare_bytes(
+        right, block_rows, block_columns, has_next or typical(block_runs) < typical(run_count)
+    )
     sizes = Sizes(
         rows.size, columns, rows.length, rows.steps[0], left_step, across if tile.dots else down, early_step,
-        panel_step, run_count, block_runs, block_depth, block_rows, block_columns,
-        parts(rows.size, block_rows), parts(columns, block_columns),
+        panel_step, run_count, block_runs, block_depth, block_rows, block_columns, row_blocks, column_blocks,
+        block_columns // tile.columns * panel_step if has_next else 0, spare,
     )  # fmt: skip
     work = typical(out.size) * (typical(panels.shape[-2]) + 8) // 2
     program.call(
@@ -178,8 +187,10 @@ def _multiply_into(program: Program, left: View, right: Panels, out: View, epilo
         *sizes,
         *for_packing,
         *epilogue.arguments,
-        items=count * sizes.row_blocks * sizes.column_blocks,
+        *foresight.NOTHING,
+        items=items,
         work=work,
+        spare=spare * typical(items),
     )
 
 

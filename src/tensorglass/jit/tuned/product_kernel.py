@@ -17,11 +17,12 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from tensorglass.jit.epilogue import Code
+from tensorglass.jit.foresight import Wanted
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.tuned import microkernel
 from tensorglass.jit.tuned.microkernel import Run, Tile
 from tensorglass.jit.tuned.walks import Number
-from tensorglass.jit.values import INT64, Pointer, Value
+from tensorglass.jit.values import INT64, Pointer, Value, Variable
 
 MAX_TILES = 96  # In a block of rows.
 _ROWS_AHEAD = 16  # Of the right matrix, in packing it.
@@ -46,6 +47,8 @@ class Sizes(NamedTuple, Generic[Number]):
     block_columns: Number
     row_blocks: Number
     column_blocks: Number
+    next_columns: Number  # From a panel to its like in the next block of columns. 0 if that is not fetched.
+    spare: Number  # The bytes that an item can fetch for later steps.
 
 
 class Variant(NamedTuple):
@@ -66,7 +69,7 @@ class _Writer:
         self.n = Sizes(*k.integers(len(Sizes._fields)))
         if variant.packs:
             self.block, self.right_pitch = k.output(dtype) + k.thread * k.integer(), k.integer()
-        self.finish = code.bind(k)
+        self.finish, self.wanted = code.bind(k), Wanted(k)
         self.sums = k.local_array(dtype, self.tile.rows * self.tile.columns + self.lanes)
 
     def write_item(self, item: Value) -> None:
@@ -76,7 +79,7 @@ class _Writer:
         height = k.minimum(n.block_rows, n.rows - first_row)
         stop = k.minimum(first_column + n.block_columns, n.columns)
         left, right = self.left + self.matrices[2 * number], self.right + self.matrices[2 * number + 1]
-        row_offsets = self._locate_rows(first_row, height)
+        row_offsets, spent = self._locate_rows(first_row, height), k.variable(item * n.spare)
         for first_run in k.range(0, n.runs, n.block_runs) if self.variant.is_deep else [k.constant(0)]:
             if self.variant.packs:
                 panels, next_block = self._pack(right, first_run, first_column, stop), k.constant(0)
@@ -87,7 +90,8 @@ class _Writer:
                 ahead = microkernel.share_to_fetch(k, tile, left.dtype, row, next_block, n.block_depth)
                 for column in k.range(first_column, stop, tile.columns):
                     panel, masks = panels + column // tile.columns * n.panel_step, self._masks(column)
-                    self._sum_tile(rows, self._runs(first_run, panel), column, masks, panel + ahead)
+                    fetched = self._to_fetch(panel, ahead, spent)
+                    self._sum_tile(rows, self._runs(first_run, panel), column, masks, fetched)
                     for i in k.range(k.minimum(tile.rows, height - row)):
                         self._store_row(i, number * n.rows + first_row + row + i, column, masks, first_run)
 
@@ -122,12 +126,18 @@ class _Writer:
     def _next_block(self, first_run: Value) -> Value:
         """How far from a panel's start the next block of the right matrix is."""
         k, n = self.k, self.n
-        next_run, next_columns = first_run + n.block_runs, n.block_columns // self.tile.columns * n.panel_step
         if not self.variant.is_deep:
-            return next_columns
-        return k.select(
-            next_run < n.runs, self.run_starts[RUN_WORDS * k.minimum(next_run, n.runs - 1) + 1], next_columns
-        )
+            return n.next_columns
+        next_run = first_run + n.block_runs
+        next_rows = self.run_starts[RUN_WORDS * k.minimum(next_run, n.runs - 1) + 1]
+        return k.select(next_run < n.runs, next_rows, n.next_columns)
+
+    def _to_fetch(self, panel: Pointer, ahead: Value, spent: Variable) -> Pointer:
+        """A tile that has no share of the next block fetches for later steps, or else its own panel."""
+        k, before = self.k, spent.value
+        size = self.n.block_depth * microkernel.bytes_fetched_in_a_step(self.tile, panel.dtype)
+        spent.value += k.select(ahead == 0, size, 0)
+        return self.wanted.at(k.select(ahead == 0, before, -1), panel + ahead)
 
     def _masks(self, column: Value) -> list[Value | None]:
         starts, remaining = range(0, self.tile.columns, self.lanes), self._width(column)
