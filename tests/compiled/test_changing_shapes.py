@@ -64,6 +64,7 @@ MODELS = {
     "attention": attention,
     "convolution": convolution,
     "lstm": lambda x, _: recurrent(tf.nn.rnn_cell.LSTMCell(6), x, None),
+    "block cell": lambda x, _: recurrent(tf.contrib.rnn.LSTMBlockCell(6, use_peephole=True), x, None),
     "lengths": lambda x, lengths: recurrent(tf.nn.rnn_cell.GRUCell(6), x, lengths),
     "dropout": with_dropout,
     "scan": lambda x, _: tf.scan(lambda y, row: tf.tanh(y + row), tf.layers.dense(x, 3), reverse=True),

@@ -43,6 +43,25 @@ def test_coordinates(rank):
     check(scattering.ScatterNd, indices, normal("f", 4, 9, *shape[rank:]), shape, T=tf.float32)
 
 
+@pytest.mark.parametrize("kind", ["Update", "Add", "Sub"])
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_scatters_at_repeated_coordinates(kind, rank):
+    shape, indices = (5, 6, 7), picks(5, 4, 9, rank)
+    for prefix in "ScatterNd", "TensorScatter":
+        check(OPS[prefix + kind], normal("f", *shape), indices, normal("f", 4, 9, *shape[rank:]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+@pytest.mark.parametrize("kind", ["Prod", "Max", "Min"])
+def test_unsorted_segments_of_which_some_are_empty(kind, dtype):
+    data, ids = (normal("f", 60, 19) * 2).astype(dtype), picks(55, 60) - 5
+    op = OPS[f"UnsortedSegment{kind}"]
+    result = Compiled(builder(op, [data, ids, np.array(50)], {}), data, ids, np.array(50))(
+        data, ids, np.array(50)
+    )
+    np.testing.assert_allclose(result, op.kernel(data, ids, np.array(50)), rtol=1e-6)
+
+
 @on_each_target
 @pytest.mark.parametrize("adjoint", [False, True])
 def test_sparse_times_dense(isa, dtype, adjoint):

@@ -5,7 +5,7 @@ import pytest
 from jit.tuned_checking import assert_close, builder, check, declines, normal, on_each_target, run_fenced
 
 from tensorglass.jit.executable import Compiled
-from tensorglass.ops.nn import average_pooling, convolution, depthwise, max_pooling
+from tensorglass.ops.nn import average_pooling, convolution, depthwise, max_pooling, morphology
 
 CONV_2D = convolution.Conv2D, convolution.Conv2DBackpropInput, convolution.Conv2DBackpropFilter
 CONV_3D = convolution.Conv3D, convolution.Conv3DBackpropInputV2, convolution.Conv3DBackpropFilterV2
@@ -149,3 +149,10 @@ def test_bad_and_empty_inputs_are_left_to_the_reference():
         assert declines(to_filter, x, filter.shape, x[:1], **SAME)
     assert declines(max_pooling.MaxPool, x, ksize=(1, 1, 1, 2), strides=(1, 1, 1, 2), padding="SAME")
     assert declines(max_pooling.MaxPoolGrad, x, x, x[:1], ksize=(1, 2, 2, 1), **SAME)
+
+
+@on_each_target
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_dilation(isa, dtype, padding):
+    attrs = {"strides": (1, 2, 1, 1), "rates": (1, 1, 2, 1), "padding": padding}
+    check(morphology.Dilation2D, normal(dtype, 2, 9, 11, 19), normal(dtype, 2, 3, 19), isa=isa, **attrs)

@@ -12,6 +12,9 @@ EDGES = [[1, 1], [0, 2]]
 SPARSE = np.int64([[0, 0], [0, 2], [2, 1]]), ramp(3), np.int64([3, 3])
 OTHER_SPARSE = np.int64([[0, 2], [1, 1]]), POSITIVE, np.int64([3, 3])
 MOMENTS = IMAGE.mean((0, 1, 2)), IMAGE.var((0, 1, 2))
+GRU = ramp(3, 1), ramp(3, 2), ramp(3, 4), ramp(3, 2), ramp(4), V
+LSTM = ramp(3, 1), ramp(3, 2), ramp(3, 2), ramp(3, 8), V, V, V, ramp(8)
+GATES = [ramp(3, 2) / number for number in range(1, 9)]
 
 # The op's name, and then the arguments of its function.
 CALLS = [
@@ -34,11 +37,13 @@ CALLS = [
     ("FusedBatchNormGrad", IMAGE[:, ::-1], IMAGE, V, *MOMENTS),
     ("FusedBatchNormGradV2", IMAGE[:, ::-1], IMAGE, V, *MOMENTS),
     ("FusedBatchNormV2", IMAGE, V, V, V, POSITIVE),
-    ("GRUBlockCell", ramp(3, 1), ramp(3, 2), ramp(3, 4), ramp(3, 2), ramp(4), V),
+    ("GRUBlockCell", *GRU),
+    ("GRUBlockCellGrad", *GRU, *GATES[:4]),
     ("Gather", M, [2, 0, 2]),
     ("Inv", V),
     ("InvGrad", V, POSITIVE),
-    ("LSTMBlockCell", ramp(3, 1), ramp(3, 2), ramp(3, 2), ramp(3, 8), V, V, V, ramp(8), 1.0, -1.0, True),
+    ("LSTMBlockCell", *LSTM, 1.0, -1.0, True),
+    ("LSTMBlockCellGrad", *LSTM, *GATES, True),
     ("MatrixDiagPartV2", ramp(2, 3, 4), [-1, 2], 0.0),
     ("MatrixDiagV2", M, [-1, 1], -1, -1, 0.0),
     ("MatrixDiagV3", V, 1, 2, 4, 9.0),

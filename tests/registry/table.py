@@ -11,7 +11,7 @@ from tensorglass import autodiff
 from tensorglass.expr import lowering, tracer
 from tensorglass.graph import registry
 from tensorglass.jit.tuned.registry import all_tuned
-from tensorglass.runtime.compiled import elementwise, rules
+from tensorglass.runtime.compiled import composites, elementwise, rules
 
 PAGE = Path(__file__).parents[2] / "docs" / "ops.md"
 
@@ -50,7 +50,7 @@ def is_traceable(definition):
 
 
 def has_compiled_form(definition):
-    if definition.name in all_tuned() or definition.name in rules.all_rules():
+    if definition.name in {*all_tuned(), *rules.all_rules(), *composites.OPS}:
         return True
     formula_op = elementwise.formula_op(definition)
     return formula_op is not None and is_traceable(formula_op)

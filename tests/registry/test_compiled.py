@@ -7,9 +7,14 @@ from registry import samples
 import tensorglass as tf
 from tensorglass.graph import registry
 from tensorglass.jit.tuned.registry import all_tuned
+from tensorglass.runtime.compiled import composites
 from tensorglass.runtime.compiled.elementwise import formula_op
 
-COMPILED = [name for name in samples.pure_ops() if registry.OPS[name].elementwise or name in all_tuned()]
+COMPILED = [
+    name
+    for name in samples.pure_ops()
+    if registry.OPS[name].elementwise or name in {*all_tuned(), *composites.OPS}
+]
 UPDATES = [
     name for name, op in registry.all_ops().items() if "Apply" in name and op.writes and formula_op(op)
 ]

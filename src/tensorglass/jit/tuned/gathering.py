@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from tensorglass.graph.dtypes import DType
+from tensorglass.graph.registry import OpDef
+from tensorglass.jit import nest
 from tensorglass.jit.elastic import deferred
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import rows
@@ -105,17 +107,17 @@ def reverse_sequences(
     return take(program, input.transpose(order), sources, 1, batch_dims=1).transpose(order)
 
 
-def _summed(program: Program, data: View, numbers: View, shape: Shape, rank: int) -> View:
-    """Zeros, plus each row of `data` at its checked number among the first `rank` axes."""
-    totals = rows.summed(
-        program, Rows(as_matrix(program, data, numbers.ndim)), numbers, math.prod(shape[:rank])
-    )
-    return program.reshape(totals, shape)
+_SEGMENT_UFUNCS = {
+    f"UnsortedSegment{name}": ufunc
+    for name, ufunc in [("Sum", np.add), ("Prod", np.multiply), ("Max", np.maximum), ("Min", np.minimum)]
+}
 
 
-@replaces("UnsortedSegmentSum")
-def segment_sum(program: Program, data: View, segment_ids: View, num_segments: np.ndarray) -> View | None:
-    """The sum of the rows with each id. A negative id drops its row."""
+@replaces(*_SEGMENT_UFUNCS)
+def combine_segments(
+    program: Program, data: View, segment_ids: View, num_segments: np.ndarray, *, definition: OpDef
+) -> View | None:
+    """Combines the rows with each id. A negative id drops its row."""
     if (
         num_segments.ndim
         or num_segments <= 0
@@ -124,7 +126,11 @@ def segment_sum(program: Program, data: View, segment_ids: View, num_segments: n
     ):
         return None
     numbers = check_range(program, segment_ids, num_segments.item(), LOWEST)
-    return _summed(program, data, numbers, (num_segments.item(), *data.shape[segment_ids.ndim :]), 1)
+    ufunc, source = _SEGMENT_UFUNCS[definition.name], as_matrix(program, data, numbers.ndim)
+    empty = np.nan_to_num(data.dtype.type(nest.identity(ufunc.__name__, data.dtype)))  # It is finite.
+    totals = program.full((num_segments.item(), source.shape[1]), empty, data.dtype)
+    rows.apply(program, rows.combining(ufunc), numbers.size, Rows(totals, numbers), Rows(source))
+    return program.reshape(totals, (num_segments.item(), *data.shape[numbers.ndim :]))
 
 
 @replaces("ScatterNd")
@@ -135,7 +141,8 @@ def scatter_into_zeros(program: Program, indices: View, updates: View, shape: np
     sizes, rank = tuple(shape.tolist()), indices.shape[-1]
     if updates.shape != indices.shape[:-1] + sizes[rank:] or updates.dtype.kind == "b":
         return None
-    return _summed(program, updates, flat_rows(program, indices, sizes), sizes, rank)
+    source, numbers = as_matrix(program, updates, indices.ndim - 1), flat_rows(program, indices, sizes)
+    return program.reshape(rows.summed(program, Rows(source), numbers, math.prod(sizes[:rank])), sizes)
 
 
 @replaces("SparseTensorDenseMatMul")

@@ -1,4 +1,4 @@
-"""Max and average pooling of images, and their gradients."""
+"""Max and average pooling of images, their gradients, and greyscale dilation."""
 
 import math
 
@@ -76,6 +76,20 @@ def max_pool_gradient(program: Program, input: View, output: View, grad: View, *
     winners = slide(program, axes, Role.PLACE, _first_winner, np.inf, (Role.ELEMENT, x), best, taps)
     operands = (Role.PLACE, channels_last(window, grad)), (Role.PLACE, winners), taps
     return in_format(window, slide(program, axes, Role.ELEMENT, _add_if_winner, 0, *operands))
+
+
+def _larger_sum(k: KernelBuilder, best: Value, x: Value, offset: Value) -> Value:
+    return _larger(k, best, x + offset)
+
+
+@replaces("Dilation2D")
+@declining
+def dilation(program: Program, input: View, filter: View, *, attrs: Attrs) -> View:
+    """Max pooling, with something added for each tap."""
+    require_floats(input, filter)
+    require(input.ndim == 4 and filter.shape[2:] == input.shape[3:], "the filter does not fit")
+    axes = sliding(Window.of(attrs, filter.shape), input.shape)
+    return slide(program, axes, Role.PLACE, _larger_sum, -np.inf, (Role.ELEMENT, input), (Role.TAP, filter))
 
 
 @deferred

@@ -54,9 +54,10 @@ def replace(row: np.ndarray, update: np.ndarray) -> None:
     row[...] = update
 
 
-def add(row: np.ndarray, update: np.ndarray) -> None:
-    """The function of a sum."""
-    row[...] += update
+@functools.cache
+def combining(ufunc: np.ufunc) -> Callable[[np.ndarray, np.ndarray], None]:
+    """The function of a sum, a maximum or the like."""
+    return lambda row, update: replace(row, ufunc(row, update))
 
 
 @functools.cache
@@ -139,5 +140,5 @@ def apply(program: Program, function: Callable[..., Any], turns: int, *operands:
 def summed(program: Program, source: Rows, targets: View, count: int) -> View:
     """A matrix of `count` rows of zeros, plus each row of the source at its checked target."""
     totals = program.full((count, source.matrix.shape[1]), 0, source.matrix.dtype)
-    apply(program, add, targets.size, Rows(totals, targets), source)
+    apply(program, combining(np.add), targets.size, Rows(totals, targets), source)
     return totals

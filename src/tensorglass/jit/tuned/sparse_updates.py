@@ -1,4 +1,4 @@
-"""The ops that update some rows of a variable: scatters, and the optimizers' sparse steps."""
+"""The ops that update some rows of an array: scatters, and the optimizers' sparse steps."""
 
 import functools
 from collections.abc import Callable
@@ -10,20 +10,13 @@ from tensorglass.graph.registry import OpDef
 from tensorglass.graph.signature import keywords_for
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import rows
-from tensorglass.jit.tuned.indices import PADDING, check_range
+from tensorglass.jit.tuned.indices import PADDING, check_range, flat_rows
 from tensorglass.jit.tuned.registry import Attrs, replaces
 from tensorglass.jit.tuned.rows import Rows, as_matrix
 from tensorglass.jit.views import View
 
-
-def _combining(ufunc: np.ufunc) -> Callable[[np.ndarray, np.ndarray], None]:
-    return lambda row, update: rows.replace(row, ufunc(row, update))
-
-
-_COMBINATIONS = {"Update": rows.replace, "Add": rows.add} | {
-    name: _combining(ufunc)
-    for name, ufunc in [("Sub", np.subtract), ("Mul", np.multiply), ("Min", np.minimum), ("Max", np.maximum)]
-}
+_UFUNCS = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Min": np.minimum, "Max": np.maximum}
+_COMBINATIONS = {"Update": rows.replace} | {name: rows.combining(ufunc) for name, ufunc in _UFUNCS.items()}
 SCATTERS = {f"{kind}Scatter{name}": step for kind in ("", "Resource") for name, step in _COMBINATIONS.items()}
 
 _OPTIMIZERS = (
@@ -49,6 +42,35 @@ def scatter(
     source = Rows(as_matrix(program, updates, indices.ndim))
     rows.apply(program, SCATTERS[definition.name], indices.size, target, source)
     return variable
+
+
+def _scattered(program: Program, target: View, indices: View, updates: View, op_name: str) -> View | None:
+    """Combines each update with the slice at its coordinates, in turn."""
+    if indices.ndim < 2 or not 0 < (rank := indices.shape[-1]) <= target.ndim or not target.size:
+        return None
+    if (updates.shape, updates.dtype) != (indices.shape[:-1] + target.shape[rank:], target.dtype):
+        return None
+    numbers = flat_rows(program, indices, target.shape)
+    step = next(step for name, step in _COMBINATIONS.items() if op_name.endswith(name))
+    source = Rows(as_matrix(program, updates, numbers.ndim))
+    rows.apply(program, step, numbers.size, Rows(as_matrix(program, target, rank), numbers), source)
+    return target
+
+
+@replaces(*(f"{kind}ScatterNd{name}" for kind in ("", "Resource") for name in ("Update", "Add", "Sub")))
+def scatter_at_coordinates(
+    program: Program, variable: View, indices: View, updates: View, *, definition: OpDef
+) -> View | None:
+    """Updates a variable in place."""
+    return _scattered(program, variable, indices, updates, definition.name)
+
+
+@replaces("TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub")
+def scatter_into_copy(
+    program: Program, tensor: View, indices: View, updates: View, *, definition: OpDef
+) -> View | None:
+    """Updates a copy of a tensor."""
+    return _scattered(program, program.copy(tensor), indices, updates, definition.name)
 
 
 @functools.cache

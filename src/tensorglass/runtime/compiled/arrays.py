@@ -25,9 +25,10 @@ class TracedArray:
     def __init__(self, trace: Trace, view: View) -> None:
         self.trace, self.program, self.view = trace, trace.program, view
         self.shape, self.dtype, self.ndim, self.size = view.shape, view.dtype, view.ndim, view.size
+        self.itemsize = view.dtype.itemsize
 
     def _of(self, view: View) -> TracedArray:
-        return TracedArray(self.trace, view)
+        return type(self)(self.trace, view)
 
     def _view_of(self, value: Any) -> View:
         return value.view if isinstance(value, TracedArray) else self.trace.view(value)
@@ -56,11 +57,27 @@ class TracedArray:
     def transpose(self, order: Sequence[int]) -> TracedArray:
         return self._of(self.view.transpose(order))
 
+    @property
+    def T(self) -> TracedArray:
+        return self.transpose(range(self.ndim)[::-1])
+
+    def _move_axis(self, source: int, destination: int) -> TracedArray:
+        order = [axis for axis in range(self.ndim) if axis != source % self.ndim]
+        order.insert(destination % self.ndim, source % self.ndim)
+        return self.transpose(order)
+
     def _flip(self, axes: Sequence[int]) -> TracedArray:
         return self[tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(self.ndim))]
 
-    def _split(self, cuts: np.ndarray) -> list[TracedArray]:
-        return [self[start:stop] for start, stop in itertools.pairwise([0, *cuts.tolist(), len(self)])]
+    def _split(self, cuts: int | Sequence[int], axis: int = 0) -> list[TracedArray]:
+        """At some places, or into a number of equal parts."""
+        size = self.shape[axis]
+        if isinstance(cuts, int):
+            if size % cuts:
+                raise Stuck("it cannot be split evenly")
+            cuts = [size // cuts * number for number in range(1, cuts)]
+        edges = [0, *np.asarray(cuts, object).tolist(), size]
+        return [self._of(self.view.along(axis, *ends)) for ends in itertools.pairwise(edges)]
 
     def _joined(self, join: Callable[..., View | None], pieces: Sequence[Any], axis: Any) -> TracedArray:
         if (joined := join(self.program, [*map(self._view_of, pieces)], axis=axis)) is None:
@@ -70,10 +87,11 @@ class TracedArray:
     def __array_function__(self, function: Any, types: Any, arguments: Sequence[Any], options: Any) -> Any:
         functions: dict[Any, Callable[..., Any]] = {
             np.broadcast_to: lambda _, shape: self._of(self.view.broadcast_to(shape)),
-            np.concatenate: lambda pieces: self._joined(copies.concatenate, pieces, np.array(0)),
+            np.concatenate: lambda pieces, axis=0: self._joined(copies.concatenate, pieces, np.array(axis)),
             np.flip: TracedArray._flip,
+            np.moveaxis: TracedArray._move_axis,
             np.split: TracedArray._split,
-            np.stack: lambda pieces: self._joined(copies.stack, pieces, 0),
+            np.stack: lambda pieces, axis=0: self._joined(copies.stack, pieces, axis),
         }
         return functions[function](*arguments) if function in functions else NotImplemented
 

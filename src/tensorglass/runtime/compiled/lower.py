@@ -4,7 +4,7 @@
 2. a rule of its own, for ops on variables, containers and shapes (`rules/`);
 3. folding, if its inputs are all constants;
 4. a tuned kernel (`jit/tuned/`), or a rule written in the same way (`rules/`);
-5. its kernel's formula, if it is element-wise;
+5. its own kernel, traced, if that is element-wise or one of the `composites.py`;
 6. a call back to its NumPy kernel, if its shape rule can tell what that will return.
 
 Otherwise tracing is stuck, and the interpreter runs the node. That is also how errors are raised: any input
@@ -29,7 +29,7 @@ from tensorglass.jit.program import Program
 from tensorglass.jit.steps import Call
 from tensorglass.jit.tuned.registry import Tuned, all_tuned
 from tensorglass.jit.views import View
-from tensorglass.runtime.compiled import callbacks, elementwise, rules, size_tensors
+from tensorglass.runtime.compiled import callbacks, composites, elementwise, rules, size_tensors
 from tensorglass.runtime.compiled.trace import SizeTensor, Stuck, Trace, cell_in, compact
 from tensorglass.runtime.nodes import Node
 
@@ -61,6 +61,7 @@ class Lowering:
         self.rule = None if self.is_patched else rules.all_rules().get(node.type)
         self.tuned = None if self.is_patched else all_tuned().get(node.type)
         self.formula_op = None if self.tuned else elementwise.formula_op(definition)
+        self.is_composite = node.type in composites.OPS and not self.is_patched
         self.is_pure = not definition.stateful and not self.is_patched
         self.has_plain_outputs = all(dtype.numpy in DTYPES for dtype in node.dtypes)
         self.can_call_back = self.is_pure or ("seed2" in definition.signature.attrs and not self.is_patched)
@@ -116,6 +117,8 @@ class Lowering:
                 return FORMULA, self._as_outputs(trace, inputs, results)
             except Stuck as stuck:
                 reason = str(stuck)
+        if self.is_composite and (outputs := composites.traced(trace, self, inputs)):
+            return FORMULA, self._as_outputs(trace, inputs, outputs)
         if self.tuned and (outputs := self._call_tuned(trace, self.tuned, inputs)) is not None:
             return TUNED, self._as_outputs(trace, inputs, outputs)
         if (

@@ -55,7 +55,7 @@ class Probe(NamedTuple):
                 seen.append(value)
             elif value.dtype.hasobject:
                 seen.append(cell_in(value))
-            elif owners and owner(value) in owners:
+            elif owners and (id(value) in owners or id(value.base) in owners):
                 seen.append(
                     id(value) if id(value) in self.arrays else (address_of(value), value.shape, value.strides)
                 )
