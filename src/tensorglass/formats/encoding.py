@@ -36,7 +36,8 @@ def crc32c(data: Buffer, so_far: int = 0) -> int:
     """Castagnoli's checksum, which is not zlib's, continued from `so_far`."""
     import google_crc32c
 
-    return google_crc32c.extend(so_far, np.frombuffer(data, np.uint8))  # it takes arrays, but not all buffers
+    # It takes bytes and arrays, but not all buffers.
+    return google_crc32c.extend(so_far, data if type(data) is bytes else np.frombuffer(data, np.uint8))
 
 
 def mask(crc: int) -> int:

@@ -5,6 +5,7 @@
 Compression wraps the whole file.
 """
 
+import functools
 import io
 import zlib
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from tensorglass.formats.compression import Inflater, check_size, window_bits
 from tensorglass.formats.encoding import checksum
 from tensorglass.graph import errors
 
-_CHUNK = 1 << 20
+_CHUNK, _BUFFER = 1 << 20, 1 << 16
 
 
 def frame(record: bytes) -> bytes:
@@ -27,7 +28,7 @@ def frame(record: bytes) -> bytes:
 def read(path: files.Path, compression: str = "") -> Iterator[bytes]:
     """The records of a file whose `compression` is "", "ZLIB" or "GZIP". Damage raises DataLossError."""
     path, bits = files.local(path), window_bits(compression)
-    with files.reporting(path), open(path, "rb") as file:
+    with files.reporting(path), open(path, "rb", _BUFFER) as file:
         stream = io.BufferedReader(Inflater(file, bits)) if bits else file
         count = 0
         try:
@@ -39,27 +40,30 @@ def read(path: files.Path, compression: str = "") -> Iterator[bytes]:
 
 
 def _read_record(stream: BinaryIO, path: str) -> bytes | None:
-    header = stream.read(12)
-    if not header:
+    if not (header := stream.read(12)):
         return None
+    size = _size_in(header, path)
+    record = stream.read(size) if size <= _CHUNK else _read_in_chunks(stream, size)
+    if (stored := stream.read(4)) != checksum(record):
+        raise ValueError("it is cut short" if len(stored) < 4 else "its data fails the checksum")
+    return record
+
+
+@functools.lru_cache(maxsize=1024)  # Records tend to have few different sizes.
+def _size_in(header: bytes, path: str) -> int:
     if checksum(header[:8]) != header[8:]:
         raise ValueError("its header is cut short" if len(header) < 12 else "its length fails the checksum")
     size = int.from_bytes(header[:8], "little")
     check_size(size, f"a record of {path}")
-    record = _read_exactly(stream, size)
-    if checksum(record) != _read_exactly(stream, 4):
-        raise ValueError("its data fails the checksum")
-    return record
+    return size
 
 
-def _read_exactly(stream: BinaryIO, size: int) -> bytes:
-    """Reads in chunks, so that memory is taken only for data that the file really has."""
+def _read_in_chunks(stream: BinaryIO, size: int) -> bytes:
+    """So that memory is taken only for data that the file really has."""
     chunks = []
-    while size:
-        chunks.append(stream.read(min(size, _CHUNK)))
-        if not chunks[-1]:
-            raise ValueError("it is cut short")
-        size -= len(chunks[-1])
+    while size and (chunk := stream.read(min(size, _CHUNK))):
+        chunks.append(chunk)
+        size -= len(chunk)
     return b"".join(chunks)
 
 

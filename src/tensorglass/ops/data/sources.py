@@ -245,10 +245,7 @@ def CSVDataset(
     def read_file(path: str) -> Elements:
         def parsed(numbered: tuple[int, bytes]) -> Element:
             try:
-                return [
-                    np.array(value, dtype.numpy)
-                    for value, dtype in zip(layout.values(numbered[1]), output_types)
-                ]
+                return [column.reshape(()) for column in layout.columns([numbered[1]])]
             except ValueError as error:
                 raise ValueError(f"record {numbered[0]} of {path}: {error}") from None
 

@@ -17,6 +17,7 @@ from tensorglass.graph.notation import REALS, Array, Arrays, N, Scalar, T, Types
 from tensorglass.graph.registry import not_differentiable, op, scalar_shape
 from tensorglass.graph.state import Context
 from tensorglass.ops import audio
+from tensorglass.ops.nn.precision import widened
 
 summary_op = functools.partial(op, outputs="summary", shape=scalar_shape)
 
@@ -38,12 +39,12 @@ def ScalarSummary(tags: Array[string], values: Array[T]) -> Array[string]:
 @summary_op(T=REALS.defaulting(dtypes.float32))
 def HistogramSummary(tag: Scalar[string], values: Array[T]) -> Array[string]:
     """Counts in buckets that grow by a tenth from 1e-12 outwards, on both sides of zero."""
-    values = values.astype(np.float64).ravel()
+    values = np.sort(widened(values), None).astype(np.float64)
     name = tag.item().decode()
     require(not np.isnan(values).any(), f"Nan in summary histogram for: {name}")
     require(not np.isinf(values).any(), f"Infinity in summary histogram for: {name}")
     limits = _bucket_limits()
-    counts = np.diff(np.searchsorted(np.sort(values), limits[:-1]), prepend=0, append=values.size)
+    counts = np.diff(np.searchsorted(values, limits[:-1]), prepend=0, append=values.size)
     kept = (counts > 0) | np.append(counts[1:] > 0, True)  # a run of empty buckets becomes one
     histogram = {
         "min": values.min(initial=limits[-1]),

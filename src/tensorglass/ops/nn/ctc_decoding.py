@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -21,21 +23,17 @@ from tensorglass.ops.sparse import coordinates
 _OUTPUTS = "decoded_indices decoded_values decoded_shape log_probability"
 
 # For each prefix, the log-chances of its alignments that end in a blank, and of those that end in a label.
-Beam = dict[tuple[int, ...], tuple[float, float]]
+# A prefix is a string with a character for each label, since Python remembers the hash of a string.
+Beam = dict[str, tuple[float, float]]
 
 
-def _rows(inputs: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+def _check_lengths(inputs: np.ndarray, lengths: np.ndarray) -> None:
     require(inputs.ndim == 3 and len(inputs) > 0, "the logits must have rank 3, and at least one step")
     require(lengths.ndim == 1, "sequence_length must be a vector")
     if len(lengths) != inputs.shape[1] or (lengths > len(inputs)).any():
         raise errors.FailedPreconditionError.because(
             f"the lengths {lengths} do not fit logits of {inputs.shape}"
         )
-    return [inputs[: max(length, 0), row] for row, length in enumerate(lengths)]
-
-
-def _merged(labels: Any, merge: bool) -> list[int]:
-    return [label for label, _ in itertools.groupby(labels)] if merge else list(labels)
 
 
 def _batch_size(inputs: Tensor, lengths: Tensor) -> int | None:
@@ -55,10 +53,14 @@ def CTCGreedyDecoder(
     inputs: Array[T], sequence_length: Array[int32], *, merge_repeated: bool = False
 ) -> tuple[Array[int64], Array[int64], Array[int64], Array[T]]:
     """The best class at each time, without the blanks."""
-    rows, blank = _rows(inputs, sequence_length), inputs.shape[2] - 1
-    labels = [[one for one in _merged(row.argmax(1), merge_repeated) if one != blank] for row in rows]
-    scores = np.array([-row.max(1).sum() for row in rows], inputs.dtype)
-    return *coordinates.from_rows(labels, np.int64), scores[:, None]
+    _check_lengths(inputs, sequence_length)
+    best, is_step = inputs.argmax(2), np.arange(len(inputs))[:, None] < sequence_length
+    scores = -np.take_along_axis(inputs, best[..., None], 2).sum(0, where=is_step[..., None])
+    is_kept = is_step & (best != inputs.shape[2] - 1)
+    if merge_repeated:
+        is_kept[1:] &= best[1:] != best[:-1]
+    lengths = is_kept.sum(0)
+    return coordinates.of_rows(lengths), best.T[is_kept.T], [len(lengths), lengths.max(initial=0)], scores
 
 
 @CTCGreedyDecoder.shape_rule
@@ -97,58 +99,65 @@ def CTCBeamSearchDecoder(
     """Prefix search (Graves, 2008, section 7.5), keeping `beam_width` prefixes from one time to the next."""
     paths: list[list[list[int]]] = [[] for _ in range(top_paths)]
     scores = []
-    for row in _rows(inputs, sequence_length):
-        beam: Beam = {(): (0.0, -np.inf)}
-        for logs in log_probabilities(row.astype(float)):
+    _check_lengths(inputs, sequence_length)
+    for row, length in enumerate(sequence_length):
+        beam: Beam = {"": (0.0, -math.inf)}
+        for logs in log_probabilities(inputs[: max(length, 0), row].astype(float)):
             beam = _advanced(beam, logs, beam_width)
         require(len(beam) >= top_paths, f"{top_paths} paths were asked for, but the beam holds {len(beam)}")
         for found, (total, prefix) in zip(paths, _ranked(beam)):
-            found.append(_merged(prefix, merge_repeated))
+            labels = [label for label, _ in itertools.groupby(prefix)] if merge_repeated else prefix
+            found.append(list(map(ord, labels)))
             scores.append(total)
     indices, values, shapes = map(list, zip(*[coordinates.from_rows(found, np.int64) for found in paths]))
     return indices, values, shapes, np.array(scores, inputs.dtype).reshape(-1, top_paths)
 
 
-def _ranked(beam: Beam) -> list[tuple[float, tuple[int, ...]]]:
-    totals = np.logaddexp.reduce(list(beam.values()), 1).tolist()
-    return sorted(zip(totals, beam), key=lambda entry: -entry[0])
+def _ranked(beam: Beam) -> list[tuple[float, str]]:
+    totals = np.logaddexp(*zip(*beam.values())).tolist()
+    return sorted(zip(totals, beam), key=operator.itemgetter(0), reverse=True)
 
 
 def _advanced(old: Beam, logs: np.ndarray, width: int) -> Beam:
     """Every prefix either stays as it is or grows by a label, and the best `width` remain."""
-    ranked, new = _ranked(old), {}
+    ranked, new, log_of = _ranked(old), {}, logs.item
     totals = {prefix: total for total, prefix in ranked}
 
-    def open_to(prefix: tuple[int, ...], label: int) -> float:
+    def open_to(prefix: str, label: str) -> float:
         """A label can only be doubled across a blank."""
-        return old[prefix][0] if prefix[-1:] == (label,) else totals[prefix]
+        return old[prefix][0] if prefix[-1:] == label else totals[prefix]
 
     for prefix, (_, in_label) in old.items():
         if prefix and prefix[:-1] in old:
-            in_label = np.logaddexp(in_label, open_to(prefix[:-1], prefix[-1]))
-        new[prefix] = totals[prefix] + logs[-1], in_label + logs[prefix[-1]] if prefix else -np.inf
+            in_label = float(np.logaddexp(in_label, open_to(prefix[:-1], prefix[-1])))
+        new[prefix] = totals[prefix] + log_of(-1), in_label + log_of(ord(prefix[-1])) if prefix else -math.inf
     worst_first = _ranked(new)[::-1]
     heapq.heapify(worst_first)
-
-    def bar() -> float:
-        return worst_first[0][0] if len(new) == width else -np.inf
-
-    evicted, abandoned = set(), set()
-    for total, prefix in ranked:
-        if prefix in abandoned or total <= bar():
+    bar = worst_first[0][0] if len(new) == width else -math.inf
+    labels = [
+        (chr(label), log_of(label)) for label in np.flatnonzero(ranked[0][0] + logs[:-1] > bar).tolist()
+    ]
+    best_log = max((log for _, log in labels), default=-math.inf)
+    turns: dict[str, int] = {}  # In which each prefix grew,
+    evicted: dict[str, int] = {}  # and in which it left the beam.
+    for turn, (total, prefix) in enumerate(ranked):
+        if total + best_log <= bar:
+            break
+        # As in TensorFlow, a prefix that is out of the beam by its parent's turn does not grow.
+        if evicted.get(prefix, turn) <= turns.get(prefix[:-1], -1):
             continue
-        for label in np.flatnonzero(total + logs[:-1] > bar()).tolist():
-            longer, score = (*prefix, label), open_to(prefix, label) + logs[label]
-            if longer in new or score <= bar():
+        turns[prefix] = turn
+        for label, log in labels:
+            if total + log <= bar or (score := open_to(prefix, label) + log) <= bar or prefix + label in new:
                 continue
-            if len(new) == width:
+            new[longer := prefix + label] = -math.inf, score
+            heapq.heappush(worst_first, (score, longer))
+            if len(new) > width:
                 worst = heapq.heappop(worst_first)[1]
                 del new[worst]
-                evicted.add(worst)
-            new[longer] = -np.inf, score
-            heapq.heappush(worst_first, (score, longer))
-        # As in TensorFlow, a prefix that is out of the beam by its parent's turn does not grow.
-        abandoned |= {one for one in evicted if one[:-1] == prefix and one}
+                evicted.setdefault(worst, turn)
+            if len(new) == width:
+                bar = worst_first[0][0]
     return new
 
 

@@ -9,6 +9,7 @@ import itertools
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tensorglass.graph import dims, dtypes
 from tensorglass.graph.composite import SparseTensor
@@ -27,6 +28,8 @@ from tensorglass.ops.math import arithmetic, casts, logic, reductions
 from tensorglass.ops.sparse import coordinates
 
 LOGITS = Types(dtypes.float32, dtypes.float64, default=dtypes.float32)
+_LOWEST = np.finfo(float).min
+_NEGLIGIBLE = -100  # Beside a log-chance of 0. NumPy is slow on exponentials that underflow.
 
 
 def log_probabilities(logits: np.ndarray) -> np.ndarray:
@@ -106,40 +109,47 @@ def _labelling(row: list[int], blank: int, collapse: bool) -> list[int]:
     return labels
 
 
+def _reached(emitted: np.ndarray, states: np.ndarray, blank: int, merge: bool) -> np.ndarray:
+    """The log-chance of getting to each state at each time. Both are [time, states, batch]."""
+    is_label = states != blank
+    can_leap = is_label & ((states != np.roll(states, 2, 0)) | (not merge))
+    moves = np.where([can_leap, np.ones_like(is_label), ~is_label | merge], 0, -np.inf)
+    now = np.full((2 + len(states), states.shape[1]), -np.inf)
+    sources = sliding_window_view(now, states.shape)[:, 0]  # Two states back, one back, and the same.
+    reached = np.full(emitted.shape, -np.inf)
+    reached[0, :2] = 0
+    for time in range(len(emitted) - 1):
+        np.add(reached[time], emitted[time], now[2:])
+        ways = sources + moves
+        largest = ways.max(0)
+        ways -= np.maximum(largest, _LOWEST)
+        reached[time + 1] = largest + np.log(np.exp(np.maximum(ways, _NEGLIGIBLE)).sum(0))
+    return reached
+
+
 def _forward_backward(
     logs: np.ndarray, labellings: list[list[int]], lengths: np.ndarray, merge: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """An alignment walks through the states blank, label, blank, label, ... blank, one move at each time."""
     steps, batch, classes = logs.shape
-    last = np.array([2 * len(labels) for labels in labellings])[:, None]
-    place, states = np.arange(last.max() + 1), np.full((batch, last.max() + 1), classes - 1)
-    for row, labels in zip(states, labellings):
-        row[1 : 2 * len(labels) : 2] = labels
-    is_label = states != classes - 1
-    stay = np.where(is_label & (not merge), -np.inf, 0)
-    leap = np.where(is_label & ((states != np.roll(states, 2, 1)) | (not merge)), 0, -np.inf)[:, 2:]
-    emitted = np.take_along_axis(logs, states[None], 2)
+    last = np.array([2 * len(labels) for labels in labellings])
+    states = np.full((last.max() + 1, batch), classes - 1)
+    for column, labels in zip(states.T, labellings):
+        column[1 : 2 * len(labels) : 2] = labels
+    time, place, row = np.ogrid[:steps, : len(states), :batch]
+    emitted = logs[time, row, states]
 
-    # The log-chances of the alignments up to and with a state at a time, and of those after it.
-    before, after = np.empty_like(emitted), np.empty_like(emitted)
-    reached = np.where(place < 2, 0, -np.inf)
-    for time in range(steps):
-        now = before[time] = reached + emitted[time]
-        reached = now + stay
-        reached[:, 1:] = np.logaddexp(reached[:, 1:], now[:, :-1])
-        reached[:, 2:] = np.logaddexp(reached[:, 2:], now[:, :-2] + leap)
-    ending = remaining = np.where((place == last) | (place == last - 1), 0, -np.inf)
-    for time in reversed(range(steps)):
-        after[time] = np.where(time >= lengths[:, None] - 1, ending, remaining)
-        now = after[time] + emitted[time]
-        remaining = now + stay
-        remaining[:, :-1] = np.logaddexp(remaining[:, :-1], now[:, 1:])
-        remaining[:, :-2] = np.logaddexp(remaining[:, :-2], now[:, 2:] + leap)
+    # What comes after a state is what comes before it when both time and the labels run backwards.
+    backwards = np.maximum(lengths - 1 - time, 0), np.maximum(last - place, 0), row
+    both_states = np.concatenate([states, states[backwards[1:]][0]], 1)
+    both = _reached(np.concatenate([emitted, emitted[backwards]], 2), both_states, classes - 1, merge)
+    before, after = np.split(both, 2, 2)
+    through = np.where((place <= last) & (time < lengths), before + emitted + after[backwards], -np.inf)
 
-    total = np.logaddexp.reduce(before[0] + after[0], 1)
-    visits = np.exp(before + after - np.where(total > -np.inf, total, np.inf)[:, None])
-    used = np.einsum("tbs,bsc->tbc", visits, states[..., None] == np.arange(classes), optimize=True)
-    return -total, np.where(np.arange(steps)[:, None, None] < lengths[:, None], np.exp(logs) - used, 0)
+    total = np.logaddexp.reduce(through[0])
+    visits = np.exp(through - np.where(total > -np.inf, total, np.inf))
+    used = np.bincount(((time * batch + row) * classes + states).ravel(), visits.ravel(), logs.size)
+    return -total, np.where((time < lengths).transpose(0, 2, 1), np.exp(logs) - used.reshape(logs.shape), 0)
 
 
 @CTCLoss.shape_rule

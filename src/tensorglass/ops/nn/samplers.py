@@ -112,7 +112,7 @@ def _candidates(sampler: _Uniform, true_classes: np.ndarray, context: Context) -
     count, unique = context.attrs["num_sampled"], context.attrs["unique"]
     _check_true_classes(true_classes, context.attrs["num_true"])
     require(sampler.possible >= (count if unique else 1), f"there are too few classes to draw {count}")
-    words = stream_of(context).reserve(count * _BLOCKS_PER_CANDIDATE).words()
+    words = stream_of(context).reserve(count * _BLOCKS_PER_CANDIDATE).words(4 * count)
     drawn = [sampler.draw(words) for _ in range(count)]
     distinct, tries = dict.fromkeys(drawn), count
     while unique and len(distinct) < count:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,10 +18,11 @@ from tensorglass.graph.notation import INDICES, OUT_TYPE, Array, Arrays, Types, 
 from tensorglass.graph.registry import op
 from tensorglass.graph.tensor import Tensor, TensorLike
 from tensorglass.ops.parsing import lines
-from tensorglass.ops.strings.conversions import number_parser
+from tensorglass.ops.strings.conversions import numbers_in
 from tensorglass.ops.strings.elements import as_data
 
 FIELD_TYPES = INDICES | Types(dtypes.float32, dtypes.float64, dtypes.string)
+_RETURN, _NEWLINE, _QUOTE = b'\r\n"'
 
 
 def decode_csv(
@@ -52,7 +51,7 @@ def check_selection(columns: Sequence[int], count: int) -> None:
 def split_fields(record: bytes, delimiter: bytes, quotes: bool) -> list[bytes]:
     """The fields of one record. In a quoted field, two quotes stand for one."""
     require(len(delimiter) == 1, "the delimiter must be one character")
-    if not re.search(b'["\r\n]' if quotes else b"[\r\n]", record):
+    if _RETURN not in record and _NEWLINE not in record and not (quotes and _QUOTE in record):
         return record.split(delimiter) if record else []
     mark = re.escape(delimiter)
     body = b'"((?:[^"]|"")*)"|([^"\r\n%s]*)' if quotes else b"()([^\r\n%s]*)"
@@ -75,30 +74,29 @@ class Layout:
     selected: Sequence[int]
     defaults: Sequence[np.ndarray]
 
-    def values(self, record: bytes) -> list[Any]:
-        """A number or a string for each default."""
+    def columns(self, records: Sequence[bytes]) -> list[np.ndarray]:
+        """A vector for each default, with an element for each record."""
+        columns = list(zip(*map(self._fields, records))) or [()] * len(self.defaults)
+        return [self._column(number, fields) for number, fields in enumerate(columns)]
+
+    def _fields(self, record: bytes) -> list[bytes]:
         fields = split_fields(record, self.delimiter, self.has_quotes)
         if self.selected:
             fields = [fields[column] for column in self.selected if column < len(fields)]
         if len(fields) != len(self.defaults):
             found = f"{record[:80]!r} has {len(fields)} fields" if record.strip() else "it is blank"
             raise ValueError(f"{found}, but {len(self.defaults)} split by {self.delimiter!r} are expected")
-        return [
-            parse(field) if field and field != self.missing else self._default(column)
-            for column, parse, field in zip(itertools.count(), self._parsers, fields)
-        ]
+        return fields
 
-    @functools.cached_property
-    def _parsers(self) -> list[Callable[[bytes], Any]]:
-        return [
-            bytes if one.dtype.hasobject else number_parser(dtypes.as_dtype(one.dtype))
-            for one in self.defaults
-        ]
-
-    def _default(self, column: int) -> Any:
-        if (default := self.defaults[column]).size != 1:
-            raise ValueError(f"field {column} is missing, and it has no default")
-        return default.item()
+    def _column(self, number: int, fields: Sequence[bytes]) -> np.ndarray:
+        default, gaps = self.defaults[number], {b"", self.missing}
+        if gaps.isdisjoint(fields):
+            is_text = default.dtype.hasobject
+            return np.array(fields, object) if is_text else numbers_in(fields, dtypes.as_dtype(default.dtype))
+        require(default.size == 1, f"field {number} is missing, and it has no default")
+        column, is_given = default.ravel().repeat(len(fields)), [field not in gaps for field in fields]
+        column[is_given] = self._column(number, list(itertools.compress(fields, is_given)))
+        return column
 
 
 def read_records(path: str, compression: str, has_quotes: bool) -> Iterator[bytes]:
@@ -131,11 +129,7 @@ def DecodeCSV(
         "a default can hold one value at most",
     )
     layout = Layout(as_data(field_delim), use_quote_delim, as_data(na_value), select_cols, record_defaults)
-    rows = [layout.values(record) for record in records.flat]
-    return [
-        np.array([row[column] for row in rows], dtype.numpy).reshape(records.shape)
-        for column, dtype in enumerate(OUT_TYPE)
-    ]
+    return [column.reshape(records.shape) for column in layout.columns(records.ravel().tolist())]
 
 
 @DecodeCSV.shape_rule

@@ -119,9 +119,9 @@ class Position(NamedTuple):
         others[:-1] += self.draw(bits, count - 1, np.uint32) % np.arange(count, 1, -1)
         return _after_swaps(others)
 
-    def words(self) -> Iterator[int]:
-        """Every word from here on, for algorithms that take one at a time."""
-        for start, stop in itertools.pairwise(itertools.chain([0], itertools.count(4, 512))):
+    def words(self, expected: int = 16) -> Iterator[int]:
+        """Every word from here on, for algorithms that take one at a time. The `expected` are made first."""
+        for start, stop in itertools.pairwise(itertools.chain([0], itertools.count(-(-expected // 4), 512))):
             yield from np.stack(self.blocks(np.arange(start, stop, dtype=np.uint64)), 1).ravel().tolist()
 
 

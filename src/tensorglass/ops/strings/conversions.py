@@ -7,8 +7,10 @@ import contextlib
 import functools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from tensorglass.graph import dtypes
 from tensorglass.graph.dtypes import DType
@@ -82,6 +84,17 @@ def number_parser(dtype: DType) -> Callable[[bytes], Any]:
     return integer if dtype.is_integer else real
 
 
+def numbers_in(strings: Sequence[bytes], dtype: DType) -> np.ndarray:
+    """`number_parser` for many strings. Where Python's own rules come to the same, they are quicker."""
+    whole = b"".join(strings)
+    if b"_" not in whole and not (dtype.is_integer and b"+" in whole):
+        try:
+            return np.fromiter(map(int if dtype.is_integer else float, strings), dtype.numpy, len(strings))
+        except (ValueError, OverflowError):
+            pass
+    return np.fromiter(map(number_parser(dtype), strings), dtype.numpy, len(strings))
+
+
 def string_to_number(
     string_tensor: TensorLike = None,
     out_type: DType = dtypes.float32,
@@ -95,7 +108,7 @@ def string_to_number(
 @op(out_type=INDICES | Types(dtypes.float32, dtypes.float64), shape=same_shape)
 def StringToNumber(string_tensor: Array[string], *, out_type: DType = dtypes.float32) -> Array[out_type]:
     """The number that each string spells."""
-    return each(number_parser(out_type), string_tensor, out_type.numpy)
+    return numbers_in(string_tensor.ravel().tolist(), out_type).reshape(string_tensor.shape)
 
 
 @op(shape=same_shape)

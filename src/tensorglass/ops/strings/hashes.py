@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import struct
+from typing import Any
 
 _MASK = 2**64 - 1
 
@@ -39,8 +40,8 @@ def murmur(data: bytes) -> int:
     return _folded(_folded(state) * _MURMUR)
 
 
-def chained(first: int, second: int) -> int:
-    """One fingerprint for two, in order."""
+def chained(first: Any, second: Any) -> Any:
+    """One fingerprint for two, in order. They may be arrays of uint64."""
     state = (first ^ _MURMUR ^ _folded(second * _MURMUR) * _MURMUR) * _MURMUR
     return _folded(_folded(state) * _MURMUR)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -151,28 +150,40 @@ def SparseCross(
     internal_type: DType,
 ) -> tuple[Array[int64], Array[out_type], Array[int64]]:
     """Each row's combinations of one value from every input, the sparse inputs first."""
-    features = [_rows(*parts) for parts in zip(indices, values, shapes)] + [
-        dense.tolist() for dense in dense_inputs
-    ]
     require(all(dense.ndim == 2 for dense in dense_inputs), "dense inputs must be matrices")
-    require(len(set(map(len, features))) <= 1, "all inputs must have the same number of rows")
+    features = [*map(_by_rows, indices, values, shapes)]
+    features += [(dense.ravel(), np.arange(len(dense) + 1) * dense.shape[1]) for dense in dense_inputs]
+    require(len({len(edges) for _, edges in features}) == 1, "all inputs must have the same number of rows")
+    lengths = np.prod([np.diff(edges) for _, edges in features], 0)
+    places = coordinates.of_rows(lengths)
+    # A combination's number within its row has a digit for each input, which picks that input's value.
+    rows, number = places.T
+    chosen: list[Any] = []
+    for flat, edges in reversed(features):
+        number, digit = np.divmod(number, np.diff(edges)[rows])
+        chosen.insert(0, (_as_words(flat) if hashed_output else _as_texts(flat))[edges[rows] + digit])
+    if hashed_output:
+        words: Any = functools.reduce(hashes.chained, chosen, hash_key % 2**64)
+        crossed = words % (num_buckets or 2**63 - 1)
+    else:
+        crossed = np.array([b"_X_".join(texts) for texts in zip(*chosen)], object)
+    return places, crossed, [len(lengths), lengths.max(initial=0)]
 
-    def combined(choice: tuple[Any, ...]) -> Any:
-        if not hashed_output:
-            return b"_X_".join(value if type(value) is bytes else b"%d" % value for value in choice)
-        words = [hashes.fingerprint(value) if type(value) is bytes else value for value in choice]
-        return functools.reduce(hashes.chained, words, hash_key) % (num_buckets or 2**63 - 1)
 
-    return coordinates.from_rows(
-        [list(map(combined, itertools.product(*row))) for row in zip(*features)], out_type.numpy
-    )
-
-
-def _rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> list[list[Any]]:
+def _by_rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A sparse matrix's values, row after row, and the edges of the rows among them."""
     coordinates.check(indices, values, shape)
     require(len(shape) == 2, "sparse inputs must be matrices")
-    found = coordinates.groups(indices, values)
-    return [found.get((row,), []) for row in range(shape[0])]
+    order = np.argsort(indices[:, 0], kind="stable")
+    return values[order], np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
+
+
+def _as_words(values: np.ndarray) -> np.ndarray:
+    return each(hashes.fingerprint, values, np.uint64) if values.dtype.hasobject else values.astype(np.uint64)
+
+
+def _as_texts(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype.hasobject else each(lambda number: b"%d" % number, values)
 
 
 @SparseCross.shape_rule
