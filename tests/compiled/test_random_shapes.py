@@ -1,6 +1,7 @@
 """Seeded random graphs, with their gradients, give NumPy's results when every run has other shapes."""
 
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import tensorglass as tf
 from tensorglass.jit import host
 from tensorglass.runtime.compiled import blocks
+from tensorglass.runtime.compiled.trace import Stuck
 
 FIXED = [1, 2, 3, 5, 8, 16, 20, 33, 64]
 RUNS = 24
@@ -224,17 +226,21 @@ class ElasticGraph:
             return None
         size, first, spare = tf.shape(x)[0], self.pick([0, 0, 1]), self.pick([0, 0, 1])
         rows = tf.TensorArray(x.dtype, size, clear_after_read=False).unstack(x)
-        scale = self.variable(1)[0]
+        scale, is_by_data = self.variable(1)[0], self.random.random() < 0.4
 
         def turn(i, a, b, results):
             places = [i, size - 1 - i, i - first, i + spare]
             new = tf.tanh(a * scale + rows.read(self.pick(places)) * tf.cos(rows.read(self.pick(places))))
             new = self.pick([new, new + tf.cast(i, x.dtype) / 9, new - tf.reduce_mean(new), new * b])
+            if is_by_data:
+                first_way = self.pick([i < 2, tf.equal(i % 5, 4), tf.reduce_mean(a) > 0.2])
+                new = tf.cond(first_way, lambda: new / 2, lambda: tf.sin(new + rows.read(i)))
             results = results.write(self.pick(places), self.pick([new, a, tf.sin(x[0])]))
             return i + 1, *self.pick([(new, a), (b, new), (new, b), (b, a)]), results
 
         start = first, x[0], tf.ones_like(x[0]), tf.TensorArray(x.dtype, size)
-        _, a, b, results = tf.while_loop(lambda i, *_: i < size - spare, turn, start)
+        as_number = tf.to_float if is_by_data else tf.identity  # Comparing floats hides the count.
+        _, a, b, results = tf.while_loop(lambda i, *_: as_number(i) < as_number(size - spare), turn, start)
         return (
             self.pick([a + b, results.stack() + a]) if first + spare == 0 or None not in shape[1:] else a + b
         )
@@ -251,6 +257,12 @@ class ElasticGraph:
             return self.pick(tf.nn.dynamic_rnn(cell, x, lengths, dtype=x.dtype))
 
 
+def fail_unless_stuck(site):
+    """A loop's body may be beyond one tape. Any other reason for giving up is a fault."""
+    if not isinstance(sys.exception(), Stuck):
+        pytest.fail("an elastic tape could not be made")
+
+
 def outcome(session, fetches, feed):
     try:
         return session.run(fetches, feed)
@@ -262,7 +274,7 @@ def outcome(session, fetches, feed):
 def test_elastic_equals_reference(seed, jit, monkeypatch):
     # Tapes for single shapes have tests of their own, and would take most of the time.
     monkeypatch.setattr(blocks.Site, "is_worth_compiling", lambda *_: False)
-    monkeypatch.setattr(blocks.Site, "give_up_on_elastic", pytest.fail)
+    monkeypatch.setattr(blocks.Site, "give_up_on_elastic", fail_unless_stuck)
     hosts = list(host.runnable().values())
     with tf.Graph().as_default(), host.targeting(hosts[-1 if seed % 4 == 3 else 0]):
         jit("off")

@@ -144,7 +144,7 @@ class Frame:
             self.solution, (self.arena_size, *shifts) = solution, solution[self.executable.shifts]
             self._shifts, self._sizes = np.array(shifts, np.int64), {}
             for name, storage in self.executable.tables.items():
-                self._point(storage, solution[name])
+                self.point(storage, solution[name])
 
     def use_arena(self, arena: np.ndarray) -> None:
         """Supplies the bytes for temporaries. Between runs they hold nothing of value."""
@@ -159,9 +159,10 @@ class Frame:
             size = self._sizes.get(size) or self._sizes.setdefault(size, size.value_in(self.solution))
         if array.size != size or array.dtype != storage.dtype or not array.flags.c_contiguous:
             raise ValueError(f"Expected {size} contiguous {storage.dtype}, not {array.dtype}{array.shape}.")
-        self._point(storage, array)
+        self.point(storage, array)
 
-    def _point(self, storage: Storage, array: np.ndarray) -> None:
+    def point(self, storage: Storage, array: np.ndarray) -> None:
+        """`bind`, for an array that is known to be right."""
         self.bound[storage] = array
         if slot := self.executable.slots.get(storage):
             self._slots[slot] = address_of(array)

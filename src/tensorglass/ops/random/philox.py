@@ -158,3 +158,9 @@ class Stream:
             start = self.position
             self.position = start.after(blocks)
         return start
+
+    def give_back(self, start: Position, blocks: int) -> None:
+        """Undoes `reserve`, unless another run has reserved since."""
+        with self._lock:
+            if self.position == start.after(blocks):
+                self.position = start

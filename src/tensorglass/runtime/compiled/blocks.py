@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tensorglass.jit.steps import Finished
 from tensorglass.runtime import collector
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _LOOKS_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 _GAIN_OVER_ELASTIC = 1 / 32  # Of a tape for one set of shapes, as a share of its gain over the interpreter.
 _RUNS_AMID_CHANGE, _TURNS_AMID_CHANGE = 8, 128  # The patience of a new site, once shapes are known to change.
+_ATTEMPTS_TO_REPEAT = 3  # One may fail because its example was an odd turn.
 
 
 class Block:
@@ -215,15 +216,19 @@ class Body(Block):
             slots=compiler.interpreter.slots,
             branch_threads=compiler.branch_threads,
         )
-        self.repeaters = Site()
-        self._may_repeat = bool(self._carried) and not self._hopeless and not compiler.is_checking
+        peeked = repeating.peeked_slots(loop, compiler.interpreter.slots)
+        self.repeaters = Site([*self.layout.live_slots(0), *peeked])
+        may_repeat = self._carried and not self._hopeless and not compiler.is_checking
+        self._attempts_left = _ATTEMPTS_TO_REPEAT if may_repeat else 0
 
     def run(self, values: Values) -> None:
-        """Runs at least one iteration."""
-        if self._may_repeat and values[self._carried[0]] is not DEAD:
-            variant = self.repeaters.exact.find(values) or self._compile_repeater(values)
-            if variant and isinstance(variant.stretch, repeating.Repeater):
-                variant.stretch.repeat(values)
+        """Runs at least one turn."""
+        if self._attempts_left and self._is_going(values):
+            site = self.repeaters
+            if variant := site.exact.find(values) or site.elastic.find(values):
+                cast(repeating.Repeater, variant.stretch).repeat(values)
+            elif self._compile_repeater(values):
+                return
         if not self.begin_run():
             execute(self.instructions, values)
             return
@@ -233,18 +238,38 @@ class Body(Block):
             self.run_variant(position, variant, values, None)
             position = variant.stop
 
-    def _compile_repeater(self, values: Values) -> Variant | None:
-        with self.compiler.lock, collector.paused():
-            if not self.repeaters.is_worth_compiling(values, self.compiler.is_eager):
-                return None
-            trace = self.compiler.new_trace(values, self.repeaters)
-            try:
-                variant = variant_from(trace, len(self.instructions), self._make_repeater(trace))
-            except Stuck:
-                self._may_repeat = False
-                return None
-            self.repeaters.add(Probe.of(trace), values, variant)
-            return variant
+    def _is_going(self, values: Values) -> bool:
+        """Whether a turn has run, and another is due."""
+        return values[self._carried[0]] is not DEAD
+
+    def _compile_repeater(self, values: Values) -> bool:
+        """If it is time to compile one, interprets a turn as its example. Tells whether it did."""
+        site, is_eager = self.repeaters, self.compiler.is_eager
+        with self.compiler.lock:
+            if self.compiler.has_changing_shapes and site.is_new:
+                site.wait(values, _TURNS_AMID_CHANGE)
+            changes = site.changes_if_worthwhile(values, is_eager)
+            if not changes and not site.is_worth_compiling(values, is_eager):
+                return False
+        execute(self.instructions, values)
+        if self._is_going(values):
+            with self.compiler.lock, collector.paused():
+                self._trace_repeater(values, changes)
+        return True
+
+    def _trace_repeater(self, values: Values, changes: Changes | None) -> None:
+        site = self.repeaters
+        trace = self.compiler.new_trace(values, site, changes)
+        try:
+            variant = variant_from(trace, len(self.instructions), self._make_repeater(trace))
+        except Exception as failure:
+            if changes:
+                site.give_up_on_elastic()
+            elif not isinstance(failure, Stuck):
+                raise
+            self._attempts_left = max(self._attempts_left - 1, 0)
+        else:
+            (site.add_elastic if changes else site.add)(Probe.of(trace), values, variant)
 
 
 def _report(stopwatch: Stopwatch, _: object, step: Finished, began: float, ended: float) -> None:

@@ -55,7 +55,7 @@ class Compiler:
         givens = Givens(changes) if changes else None
         trace = Trace(values, self.interpreter.constants, self.interpreter.host, self.threads, givens)
         trace.real_containers = self._real_containers_if_elastic if changes else self._real_containers
-        trace.recipe_book = site.recipe_book
+        trace.recipe_book, trace.steady = site.recipe_book, self.tracer.steady
         trace.lasting_views = self._constant_views
         return trace
 

@@ -80,12 +80,15 @@ class Site:
         self._misses_until_elastic = math.inf
 
     @property
+    def is_new(self) -> bool:
+        return not self.exact.added and not self.elastic.added
+
+    @property
     def may_soon_be_elastic(self) -> bool:
-        is_new = not self.exact.added and not self.elastic.added
-        return is_new and -_RUNS_TO_FIND_AN_EXAMPLE < self._misses_until_elastic <= 0
+        return self.is_new and -_RUNS_TO_FIND_AN_EXAMPLE < self._misses_until_elastic <= 0
 
     def _keep(self, kept: Variants, probe: Probe, values: Values, variant: Variant) -> None:
-        has_never_paid = self.fruitless or not (self.exact.added or self.elastic.added)
+        has_never_paid = self.fruitless or self.is_new
         self.fruitless = variant if has_never_paid and variant.stretch is None else None
         self._probe, self._latest_elements = probe._replace(loose=frozenset()), probe.elements(values)
         kept.add(probe, values, variant)

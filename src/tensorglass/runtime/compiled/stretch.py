@@ -17,6 +17,7 @@ from tensorglass.jit.elastic import is_same, most, name_for
 from tensorglass.jit.executable import Executable, Frame, KernelFailure
 from tensorglass.jit.steps import Call, Finished
 from tensorglass.jit.views import Shape, Storage, View
+from tensorglass.ops.random.philox import Position
 from tensorglass.runtime.compiled.trace import Opaque, SizeTensor, Trace, cell_in
 from tensorglass.runtime.interpreter import Values, kernel_of
 
@@ -31,7 +32,7 @@ _SMALL = 8192
 _arenas: weakref.WeakKeyDictionary[Host, list[np.ndarray]] = weakref.WeakKeyDictionary()
 
 
-class _Workspace:
+class Workspace:
     """A frame, with its variables bound for good and a fixed place for each small input and output."""
 
     def __init__(self, stretch: Stretch) -> None:
@@ -42,7 +43,8 @@ class _Workspace:
             (slot, self._staging(view)) for slot, view in stretch.inputs if stretch.is_staged(view)
         ]
         self.outputs = [self._staging(view) for view in stretch.outputs if stretch.is_staged(view)]
-        self.positions = [(stream, self._staging(view)) for stream, _, view in stretch.draws]
+        self._positions = [(stream, self._staging(view)) for stream, _, view in stretch.draws]
+        self.counts: Sequence[int] = ()  # The blocks that each draw takes in this run.
         self.has_own_arena = most(stretch.executable.arena_size) <= 8 * _SMALL
         if self.has_own_arena:
             self.frame.use_arena(aligned_empty(stretch.executable.arena_size))
@@ -51,6 +53,18 @@ class _Workspace:
         array = aligned_empty(view.shape, view.dtype)
         self.frame.bind(view.storage, array)
         return array
+
+    def reserve_draws(self) -> list[Position]:
+        """Tells each random op where in its stream to start."""
+        starts = [stream.reserve(blocks) for (stream, _), blocks in zip(self._positions, self.counts)]
+        for (_, words), (key, counter) in zip(self._positions, starts):
+            words[0], (words[2], words[1]) = key, divmod(counter, 2**64)
+        return starts
+
+    def return_draws(self, starts: Sequence[Position]) -> None:
+        """Undoes `reserve_draws`."""
+        for (stream, _), start, blocks in reversed(list(zip(self._positions, starts, self.counts))):
+            stream.give_back(start, blocks)
 
 
 class Stretch:
@@ -80,7 +94,7 @@ class Stretch:
         self._large_inputs = [(slot, view) for slot, view in self.inputs if not self.is_staged(view)]
         self._large_outputs = [view for view in self.outputs if not self.is_staged(view)]
         self._arenas = _arenas.setdefault(self.host, [])
-        self._idle: list[_Workspace] = []
+        self._idle: list[Workspace] = []
         # What a run needs to know of sizes. If they are elastic, it finds the same in its solution.
         self._sizes = tuple(x.shape for x in self._large_outputs), tuple(count for _, count, _ in self.draws)
         self._sizes_name = name_for(trace.givens.ledger, self._sizes) if trace.givens else ""
@@ -118,18 +132,15 @@ class Stretch:
         try:
             workspace = self._idle.pop()
         except IndexError:
-            workspace = _Workspace(self)
+            workspace = Workspace(self)
         for slot, staging in workspace.inputs:
             staging[...] = values[slot]
-        shapes, counts = self._sizes
+        shapes, workspace.counts = self._sizes
         if self._solve and (solution := self._solve(values)):
             workspace.frame.resize(solution)
-            shapes, counts = solution[self._sizes_name]
-        for (stream, position), blocks in zip(workspace.positions, counts) if counts else ():
-            key, counter = stream.reserve(blocks)
-            position[0], (position[2], position[1]) = key, divmod(counter, 2**64)
+            shapes, workspace.counts = solution[self._sizes_name]
         if workspace.has_own_arena and not (self._large_inputs or self._large_outputs or self.locks):
-            self._play(workspace.frame, watch)
+            self._play(workspace, values, watch)
             results = [staging.copy() for staging in workspace.outputs]
         else:
             large = self._run_with_large_arrays(workspace, values, shapes, watch)
@@ -138,7 +149,7 @@ class Stretch:
         return results
 
     def _run_with_large_arrays(
-        self, workspace: _Workspace, values: Values, shapes: Sequence[Shape], watch: Watch | None
+        self, workspace: Workspace, values: Values, shapes: Sequence[Shape], watch: Watch | None
     ) -> list[np.ndarray]:
         frame, arena = workspace.frame, None
         try:
@@ -157,9 +168,9 @@ class Stretch:
             with contextlib.ExitStack() as held:
                 for lock in self.locks:
                     held.enter_context(lock)
-                self._play(frame, watch)
+                self._play(workspace, values, watch)
         else:
-            self._play(frame, watch)
+            self._play(workspace, values, watch)
         for view in self._large_outputs:
             del frame.bound[view.storage]
         for _, view in self._large_inputs:
@@ -176,7 +187,10 @@ class Stretch:
             del arena
         return lasting_empty(size if size < HUGE_PAGE // 4 else size + -size % HUGE_PAGE)
 
-    def _play(self, frame: Frame, watch: Watch | None) -> None:
+    def _play(self, workspace: Workspace, values: Values, watch: Watch | None) -> None:
+        frame = workspace.frame
+        if self.draws:
+            workspace.reserve_draws()
         try:
             if watch is None:
                 frame.run(self._check_interrupts)

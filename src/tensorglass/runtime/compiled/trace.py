@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from tensorglass.runtime.compiled.changing import Givens
 from tensorglass.runtime.compiled.questions import Literal, Recipe
 from tensorglass.runtime.interpreter import Values
 from tensorglass.runtime.nodes import Node
+
+if TYPE_CHECKING:
+    from tensorglass.runtime.compiled.speculation import Speculation
 
 # The most elements that compiled code is specialised on: enough for a shape or a list of paddings.
 _MAX_ANSWER = 64
@@ -104,6 +107,7 @@ class Trace(dict[int, Any]):
         self.real, self.constants, self.host, self.givens = real, constants, host, givens
         self.program = Program(threads, givens.ledger if givens else None)
         self.inputs: dict[int, Any] = {}  # The stand-in for each slot that was read from the real run.
+        self.steady: set[int] = set()  # The slots whose arrays are the same in every run.
         self.shadows: dict[Cell, Cell] = {}  # For each variable, a Cell whose value is a view of it.
         self.locked: set[Cell] = set()  # The shadows of those that are updated under their locks.
         self.draws: list[tuple[Any, int, View]] = []  # A random stream, a number of blocks, their position.
@@ -117,12 +121,14 @@ class Trace(dict[int, Any]):
         self.rehearsed: set[Node] = set()  # Nodes whose kernels were seen to keep their shape rules.
         self.rolls = False  # Whether loops are traced once (`rolling.py`), rather than unrolled.
         self.rolled: set[Node] = set()  # The nodes that were in those.
+        self.speculation: Speculation | None = None  # If it is for one turn of a loop.
         self.loop_depth = 0
         self.loop_starts: dict[Hashable, int] = {}  # How long the log was when each loop began.
         self.variables: dict[Storage, View] = {}
         # The graph's own constants keep their views from trace to trace, and with them their packed forms.
         self.lasting_views: dict[int, tuple[np.ndarray, View]] = {}
         self._recipes: dict[View, Recipe] = {}
+        self._changing: set[int | Recipe] = set()  # The slots and the recipes that differ in each turn.
         self.followed: dict[Recipe, Any] = {}  # The recipes that working out the answers went through.
         self._constant_views: dict[int, tuple[np.ndarray, View]] = {}
 
@@ -136,16 +142,15 @@ class Trace(dict[int, Any]):
         return self.inputs[slot]
 
     def changing(self, slot: int) -> Any:
-        """The stand-in for a slot that the code itself will change, so no question may be asked of it."""
-        if type(value := self[slot]) is View:
-            self._recipes.pop(value, None)
-        return value
+        """The stand-in for a slot that changes from turn to turn, so no question may be asked of it."""
+        self._changing.add(slot)
+        return self[slot]
 
     def _stand_in(self, slot: int, value: Any) -> Any:
         if cell := cell_in(value):
             return self.shadow(cell) if value is cell else boxed(self.shadow(cell))
-        if not isinstance(value, np.ndarray):
-            return value  # DEAD, or the mark that a node has run.
+        if not isinstance(value, np.ndarray) or slot in self.steady:
+            return value  # DEAD, the mark that a node has run, or a constant.
         if value.dtype not in DTYPES:
             return Opaque(slot)
         # Reading a reference variable gives its own memory, which a later update in this stretch changes.
@@ -154,7 +159,7 @@ class Trace(dict[int, Any]):
             if alias is None:
                 raise Stuck("it reads a variable's memory as another type")
             return alias
-        if self.givens and (sizes := self.givens.elements_of(slot, value)):
+        if self.givens and slot not in self._changing and (sizes := self.givens.elements_of(slot, value)):
             return SizeTensor(np.array(sizes, object).reshape(value.shape), value.dtype)
         view = self.program.bound(
             self.givens.shape_of(slot, value) if self.givens else value.shape, value.dtype
@@ -208,7 +213,7 @@ class Trace(dict[int, Any]):
         if view.storage not in self.variables:
             return view
         copy = view._replace(storage=self.program.snapshot(self.variables[view.storage]).storage)
-        if recipe := self._recipe(view):
+        if recipe := self.recipe_of(view):
             self._recipes[copy] = recipe
         return copy
 
@@ -229,13 +234,19 @@ class Trace(dict[int, Any]):
         is_cheap = not isinstance(source, Node) or typical(view.size) <= questions.MAX_ELEMENTS
         if is_cheap and view not in self._recipes:
             recipe = Recipe(source, *details)
-            self._recipes[view] = self.recipe_book.setdefault(
-                (source, recipe.port, recipe.ingredients), recipe
-            )
+            recipe = self.recipe_book.setdefault((source, recipe.port, recipe.ingredients), recipe)
+            self._recipes[view] = recipe
+            if self._changing and not self._changing.isdisjoint((source, *recipe.ingredients)):
+                self._changing.add(recipe)
 
-    def _recipe(self, view: View) -> Recipe | None:
+    def recipe_of(self, view: View) -> Recipe | None:
+        """How NumPy could work out a view from what the stretch starts with."""
         is_overwritten = view.storage.is_bound and view.storage.version > 0
         return None if is_overwritten else self._recipes.get(view)
+
+    def _recipe(self, view: View) -> Recipe | None:
+        """The same, if its answer would hold for as long as the code runs."""
+        return None if (recipe := self.recipe_of(view)) in self._changing else recipe
 
     def remember_recipes(
         self, node: Node, kernel: Callable[..., Any], inputs: list[Any], outputs: list[Any]
@@ -245,7 +256,7 @@ class Trace(dict[int, Any]):
         depth = 1
         for value in inputs:
             is_small = type(value) is View and typical(value.size) <= questions.MAX_ELEMENTS
-            if is_small and (recipe := self._recipe(value)) and recipe.depth < questions.MAX_DEPTH:
+            if is_small and (recipe := self.recipe_of(value)) and recipe.depth < questions.MAX_DEPTH:
                 ingredients.append(recipe)
                 depth = max(depth, recipe.depth + 1)
             elif type(value) is np.ndarray and value.size <= _MAX_ANSWER and value.dtype in DTYPES:

@@ -30,6 +30,16 @@ class Tracer(Interpreter):
     def __init__(self, subgraph: Subgraph, steps: Sequence[Step], host: Host) -> None:
         self.hopeless: set[Step] = set()  # The nodes on which tracing always gets stuck.
         super().__init__(subgraph, steps, host, _unrolled)
+        self.steady = self._steady_slots(steps)
+
+    def _steady_slots(self, steps: Sequence[Step]) -> set[int]:
+        """Those that hold one of the graph's constants unless they are DEAD, as in a loop or a branch."""
+        steady: set[Node] = set()
+        for node in all_nodes(steps):
+            is_handed_on = node.type in ("Identity", "Enter", "Switch") and node.inputs[0].node in steady
+            if (node.type == "Const" or is_handed_on) and not node.definition.is_patched:
+                steady.add(node)
+        return {self.slots[edge] for node in steady for edge in node.outputs}
 
     def _call(self, node: Node) -> Callable[[Any], None]:
         lowering = Lowering(node, self.host)
@@ -55,7 +65,7 @@ class Tracer(Interpreter):
         return run
 
     def _predicate(self, values: Any, slot: int) -> np.ndarray:
-        return values.known(values[slot])
+        return values.speculation.predicate(slot) if values.speculation else values.known(values[slot])
 
 
 class _TooLong(Stuck):

@@ -1,7 +1,7 @@
 """TensorArrays and stacks. Their own kernels run while tracing, on lists of views, and leave no code.
 
 In an unrolled loop every index is a constant: a write only remembers a view, and a read hands it back. Loops
-that are not unrolled have `shelves.py`.
+that are not unrolled have `shelves.py`, or else `speculation.py`.
 """
 
 from __future__ import annotations
@@ -15,7 +15,15 @@ from tensorglass.graph.signature import Arg
 from tensorglass.runtime.compiled import shelves
 from tensorglass.runtime.compiled.arrays import TracedArray
 from tensorglass.runtime.compiled.rules import traces
-from tensorglass.runtime.compiled.trace import ESCAPES, Container, Hopeless, Stuck, Trace, container_in
+from tensorglass.runtime.compiled.trace import (
+    ESCAPES,
+    Container,
+    Hopeless,
+    Opaque,
+    Stuck,
+    Trace,
+    container_in,
+)
 
 if TYPE_CHECKING:
     from tensorglass.runtime.compiled.lower import Lowering
@@ -40,6 +48,8 @@ def _argument(trace: Trace, arg: Arg, value: Any) -> Any:
 )  # fmt: skip
 def use_container(trace: Trace, op: Lowering, *inputs: Any) -> list[Any]:
     node, signature = op.node, op.node.definition.signature
+    if trace.speculation and inputs and type(inputs[0]) is Opaque:
+        return trace.speculation.use(op, *map(dereferenced, inputs))
     if node in trace.real_containers:
         raise Hopeless(ESCAPES)
     if trace.rolls:
