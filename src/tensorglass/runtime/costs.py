@@ -20,6 +20,9 @@ _SAVED_PER_NODE, _SAVED_PER_ELEMENT = 2_500, 0.6
 SAVED_BY_UNROLLING_A_NODE = 700  # Over a loop that Python drives, with its body compiled.
 ENTERING_A_STRETCH, FOLLOWING_A_RECIPE, CALLING_BACK = 15_000, 4_000, 12_000
 
+# Before a size is made elastic. With fewer, as with a batch to train and one to test, each gets its own tape.
+SIZES_SEEN_FIRST = 4
+
 # How many passes over their arrays NumPy makes for these, where a plain op makes one.
 _PASSES_OF_AN_UPDATE, _PASSES_OF_A_WINDOW = 8, 16
 _COUNTED_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.

@@ -94,9 +94,10 @@ class Executor:
     def _run_and_count(self, feeds: list[np.ndarray], stopwatch: Stopwatch | None = None) -> list[np.ndarray]:
         shapes = tuple([feed.shape for feed in feeds])
         self._runs_by_shapes[shapes] += 1
-        if self.mode != "auto" or (self._runs and self._is_worth_compiling()):
+        if self.mode != "auto" or (self._runs and self._is_worth_compiling() and not self._may_be_elastic()):
             if 2 * self._runs_by_shapes[shapes] <= self._runs + 1 and self.compiler:
-                self.compiler.expect_changing_shapes(feeds, self._patience())
+                earlier = [other for other in self._runs_by_shapes if other != shapes]
+                self.compiler.expect_changing_shapes(feeds, earlier, self._patience())
             self.compile_now()
             return self.run(feeds, stopwatch)
         self._runs += 1
@@ -112,6 +113,10 @@ class Executor:
         cost, most_runs = self._terms
         lost = sum(meter.lost for meter in list(self._meters.values()))
         return self._runs >= most_runs or lost >= cost * _SHARE_LOST_FIRST
+
+    def _may_be_elastic(self) -> bool:
+        """No shapes have come twice so far. A run or two more will show which sizes change."""
+        return self._runs < len(self._runs_by_shapes) < costs.SIZES_SEEN_FIRST
 
     def _patience(self) -> int:
         """How often one set of shapes must come to earn a tape by itself. Loops are compiled without one."""

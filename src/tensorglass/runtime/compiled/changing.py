@@ -13,10 +13,10 @@ import numpy as np
 from tensorglass.jit import elastic
 from tensorglass.jit.ledger import Ledger, Solution
 from tensorglass.runtime.compiled.questions import Recipe
+from tensorglass.runtime.costs import SIZES_SEEN_FIRST
 from tensorglass.runtime.interpreter import Values
 
 _RUNS_KEPT = 12
-_SIZES_SEEN_FIRST = 4  # With fewer, as with a batch for training and one for testing, each gets its own tape.
 _MOST_GROWTH = 4  # Over the largest size seen. Beyond that, a tape tuned for the example would be slow.
 _LONGEST_SHAPE = 8
 
@@ -59,24 +59,34 @@ class History:
     def __init__(self, slots: Sequence[int]) -> None:
         self._slots = slots
         self._runs: dict[tuple, _Numbers] = {}
+        self._refused: set[tuple] = set()  # Those that are no example, until there are more runs.
+
+    def _shapes(self, values: Values) -> tuple:
+        return tuple([value.shape for slot in self._slots if type(value := values[slot]) is np.ndarray])
 
     def note(self, values: Values) -> bool:
         """Keeps a run, and tells whether it would be a good example: one of many, and not a small one."""
-        shapes = tuple([value.shape for slot in self._slots if type(value := values[slot]) is np.ndarray])
+        if (shapes := self._shapes(values)) in self._refused:
+            return False
         if shapes not in self._runs:
             if len(self._runs) == _RUNS_KEPT:
                 del self._runs[next(iter(self._runs))]
             self._runs[shapes] = _numbers_in(values, self._slots)
+            self._refused.clear()
         is_large = _elements(shapes) >= statistics.median_low(map(_elements, self._runs))
-        return is_large and len(self._runs) >= _SIZES_SEEN_FIRST
+        return is_large and len(self._runs) >= SIZES_SEEN_FIRST
 
     def changes(self, values: Values) -> Changes | None:
         """What to make elastic, with this run as the example. None if the run would mislead."""
-        now = _numbers_in(values, self._slots)
+        if not (changes := self._changes_beside(_numbers_in(values, self._slots))):
+            self._refused.add(self._shapes(values))
+        return changes
+
+    def _changes_beside(self, now: _Numbers) -> Changes | None:
         seen = {place: [run[place] for run in self._runs.values() if place in run] for place in now}
         changing = [place for place, sizes in seen.items() if set(sizes) - {now[place]}]
         axes = [place for place in changing if not place.is_element]
-        if all(len(set(seen[place])) < _SIZES_SEEN_FIRST for place in axes):
+        if all(len(set(seen[place])) < SIZES_SEEN_FIRST for place in axes):
             return None
         # Sizes of 0 and 1 have rules of their own, as in broadcasting. They stay fixed, if they are usual.
         if any(now[place] < 2 <= statistics.median_low(seen[place]) for place in axes):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from tensorglass.jit import host
-from tensorglass.jit.views import View
+from tensorglass.jit.views import Shape, View
 from tensorglass.runtime.compiled import listing
 from tensorglass.runtime.compiled.blocks import Block, Body
 from tensorglass.runtime.compiled.changing import Changes, Givens
@@ -59,11 +59,17 @@ class Compiler:
         trace.lasting_views = self._constant_views
         return trace
 
-    def expect_changing_shapes(self, feeds: list[np.ndarray], patience: int) -> None:
-        """Puts off a tape for one set of shapes until the feeds have had those `patience` times."""
+    def expect_changing_shapes(
+        self, feeds: list[np.ndarray], earlier: Iterable[Sequence[Shape]], patience: int
+    ) -> None:
+        """Puts off a tape for one set of shapes until the feeds have had those `patience` times.
+
+        `earlier` has the shapes of the feeds in the runs so far.
+        """
         self.has_changing_shapes = True
         site = Site(range(len(feeds)))
         site.wait(feeds, patience)
+        site.recall([np.broadcast_to(np.nan, shape) for shape in shapes] for shapes in earlier)
         self.top.sites.setdefault(0, site)
 
     def body_of(self, loop: Loop, instructions: list[Instruction]) -> Body:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from tensorglass.runtime.compiled import questions, variants
@@ -35,6 +35,11 @@ class Site:
     def wait(self, values: Values, patience: int) -> None:
         """Makes even the first exact variant wait until its situation has come `patience` times."""
         self._patience, self._latest_elements = patience, self._probe.elements(values)
+
+    def recall(self, runs: Iterable[Values]) -> None:
+        """Takes in runs that came before there was a site."""
+        for values in runs:
+            self._history.note(values)
 
     def is_worth_compiling(self, values: Values, is_eager: bool, weight: float = 1) -> bool:
         """Counts a miss, or a share of one. A situation is compiled once it has come often enough."""
