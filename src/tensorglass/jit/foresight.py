@@ -26,18 +26,27 @@ _BYTES_THAT_STAY = 1 << 20  # An array is cold once this much has been touched s
 NOTHING = (0, *(0, 0) * _MOST_ARRAYS)
 
 
+def take_arguments(k: KernelBuilder) -> tuple[Value, list[list[Value]]]:
+    """Within such a kernel: the delay, and the arrays."""
+    return k.integer(), [k.integers(2) for _ in range(_MOST_ARRAYS)]
+
+
 class Wanted:
-    """Within a kernel: the arrays to fetch, as if they lay end to end."""
+    """A place in some arrays to fetch, as if they lay end to end. Each is an address and a size."""
 
-    def __init__(self, k: KernelBuilder) -> None:
-        self.k, self.delay, self.arrays = k, k.integer(), [k.integers(2) for _ in range(_MOST_ARRAYS)]
+    def __init__(self, k: KernelBuilder, arrays: Sequence[Sequence[Value]], start: Value | int = 0) -> None:
+        self.k, self._arrays, self._position = k, arrays, k.variable(start)
 
-    def at(self, spent: Value, otherwise: Pointer) -> Pointer:
-        """Where to go on fetching, once the call has had room for `spent` bytes."""
-        k, position, address = self.k, spent - self.delay, otherwise.address()
-        for start, size in self.arrays:
-            address = k.select(position.astype(np.uint64) < size.astype(np.uint64), start + position, address)
-            position -= size
+    def take(self, size: Value, otherwise: Pointer, is_spare: Value) -> Pointer:
+        """Where a tile should fetch `size` bytes: in the arrays, if it is spare and any are left."""
+        k, address = self.k, otherwise.address()
+        position = k.select(is_spare, self._position.value, -1)
+        self._position.value += k.select(is_spare, size, 0)
+        for start, length in self._arrays:
+            address = k.select(
+                position.astype(np.uint64) < length.astype(np.uint64), start + position, address
+            )
+            position -= length
         return k.pointer_at(address, otherwise.dtype)
 
 

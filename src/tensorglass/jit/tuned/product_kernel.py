@@ -16,13 +16,13 @@ from typing import Generic, NamedTuple
 
 import numpy as np
 
+from tensorglass.jit import foresight
 from tensorglass.jit.epilogue import Code
-from tensorglass.jit.foresight import Wanted
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.tuned import microkernel
 from tensorglass.jit.tuned.microkernel import Run, Tile
 from tensorglass.jit.tuned.walks import Number
-from tensorglass.jit.values import INT64, Pointer, Value, Variable
+from tensorglass.jit.values import INT64, Pointer, Value
 
 MAX_TILES = 96  # In a block of rows.
 _ROWS_AHEAD = 16  # Of the right matrix, in packing it.
@@ -69,7 +69,8 @@ class _Writer:
         self.n = Sizes(*k.integers(len(Sizes._fields)))
         if variant.packs:
             self.block, self.right_pitch = k.output(dtype) + k.thread * k.integer(), k.integer()
-        self.finish, self.wanted = code.bind(k), Wanted(k)
+        self.finish = code.bind(k)
+        self.delay, self.for_later = foresight.take_arguments(k)
         self.sums = k.local_array(dtype, self.tile.rows * self.tile.columns + self.lanes)
 
     def write_item(self, item: Value) -> None:
@@ -79,7 +80,9 @@ class _Writer:
         height = k.minimum(n.block_rows, n.rows - first_row)
         stop = k.minimum(first_column + n.block_columns, n.columns)
         left, right = self.left + self.matrices[2 * number], self.right + self.matrices[2 * number + 1]
-        row_offsets, spent = self._locate_rows(first_row, height), k.variable(item * n.spare)
+        row_offsets = self._locate_rows(first_row, height)
+        wanted = foresight.Wanted(k, self.for_later, item * n.spare - self.delay)
+        bytes_in_a_tile = n.block_depth * microkernel.bytes_fetched_in_a_step(tile, left.dtype)
         for first_run in k.range(0, n.runs, n.block_runs) if self.variant.is_deep else [k.constant(0)]:
             if self.variant.packs:
                 panels, next_block = self._pack(right, first_run, first_column, stop), k.constant(0)
@@ -90,7 +93,7 @@ class _Writer:
                 ahead = microkernel.share_to_fetch(k, tile, left.dtype, row, next_block, n.block_depth)
                 for column in k.range(first_column, stop, tile.columns):
                     panel, masks = panels + column // tile.columns * n.panel_step, self._masks(column)
-                    fetched = self._to_fetch(panel, ahead, spent)
+                    fetched = wanted.take(bytes_in_a_tile, panel + ahead, is_spare=ahead == 0)
                     self._sum_tile(rows, self._runs(first_run, panel), column, masks, fetched)
                     for i in k.range(k.minimum(tile.rows, height - row)):
                         self._store_row(i, number * n.rows + first_row + row + i, column, masks, first_run)
@@ -131,13 +134,6 @@ class _Writer:
         next_run = first_run + n.block_runs
         next_rows = self.run_starts[RUN_WORDS * k.minimum(next_run, n.runs - 1) + 1]
         return k.select(next_run < n.runs, next_rows, n.next_columns)
-
-    def _to_fetch(self, panel: Pointer, ahead: Value, spent: Variable) -> Pointer:
-        """A tile that has no share of the next block fetches for later steps, or else its own panel."""
-        k, before = self.k, spent.value
-        size = self.n.block_depth * microkernel.bytes_fetched_in_a_step(self.tile, panel.dtype)
-        spent.value += k.select(ahead == 0, size, 0)
-        return self.wanted.at(k.select(ahead == 0, before, -1), panel + ahead)
 
     def _masks(self, column: Value) -> list[Value | None]:
         starts, remaining = range(0, self.tile.columns, self.lanes), self._width(column)

@@ -6,12 +6,13 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from tensorglass.jit.epilogue import Code
+from tensorglass.jit.foresight import Wanted
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.tuned import cook_toom, microkernel
 from tensorglass.jit.tuned.cook_toom import Matrix
 from tensorglass.jit.tuned.microkernel import Run, Tile
 from tensorglass.jit.tuned.walks import Number
-from tensorglass.jit.values import INT64, Pointer, Value
+from tensorglass.jit.values import BYTE, INT64, Pointer, Value
 
 _MOST_NEW_ROWS = 4  # Of a square. It shares the others with the square above.
 
@@ -46,7 +47,23 @@ class _Turn:
         squares, group, groups, panels = k.integers(len(Turns._fields))
         self.item, self.number = k.begin // groups, k.begin % groups
         self.panel, self.first = self.item % panels, (self.item // panels * groups + self.number) * group
-        self.count = k.minimum(group, squares - self.first)
+        self.group, self.count = group, k.minimum(group, squares - self.first)
+
+
+class Stream(NamedTuple, Generic[Number]):
+    """Says, after an argument that has some images, which of their pixels the next transform will touch."""
+
+    bytes_for_a_square: Number
+    groups_ahead: Number
+
+
+def _pixels_to_fetch(k: KernelBuilder, turn: _Turn) -> Wanted:
+    """The transforms would wait for memory, so the products fetch for them, from two arrays."""
+    arrays = []
+    for _ in range(2):
+        images, (size, groups_ahead) = k.input(BYTE), Stream(*k.integers(len(Stream._fields)))
+        arrays.append((images.address() + (turn.first + groups_ahead * turn.group) * size, turn.group * size))
+    return Wanted(k, arrays)
 
 
 class _Planes:
@@ -112,7 +129,8 @@ def winograd_products(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
     """Mixes the channels at each point. `weights` is (panels, points, channels, a tile's columns)."""
     turn, inputs, outputs, weights = _Turn(k), _Planes(k, dtype), _Planes(k, dtype), k.input(dtype)
     points, channels = k.integers(2)
-    block = channels * tile.columns
+    block, wanted = channels * tile.columns, _pixels_to_fetch(k, turn)
+    bytes_in_a_tile = channels * microkernel.bytes_fetched_in_a_step(tile, dtype)
     for point in k.range(points):
         right = weights + (turn.panel * points + point) * block
         for square in k.range(0, turn.count, tile.rows):
@@ -120,7 +138,8 @@ def winograd_products(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
             start = square * inputs.square_pitch
             next_rows = start + inputs.square_pitch, k.constant(tile.rows)
             run = Run(start, k.constant(1), right, k.constant(tile.columns), channels, *next_rows)
-            ahead = right + microkernel.share_to_fetch(k, tile, dtype, square, block, channels)
+            share = microkernel.share_to_fetch(k, tile, dtype, square, block, channels)
+            ahead = wanted.take(bytes_in_a_tile, right + share, is_spare=share == 0)
             for i, column, total in microkernel.outer_products(k, tile, rows, [run], None, ahead):
                 outputs.row(point, square + i).store(column, total)
 
@@ -153,7 +172,8 @@ def winograd_sums(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
     """Sums input times gradient over an item's squares. `out` is (items, points, channels, columns)."""
     turn, inputs, grads, out = _Turn(k), _Planes(k, dtype), _Planes(k, dtype), k.output(dtype)
     (points, channels), lanes = k.integers(2), k.host.lanes(dtype)
-    size = points * channels * tile.columns
+    size, wanted = points * channels * tile.columns, _pixels_to_fetch(k, turn)
+    bytes_in_a_tile = turn.count * microkernel.bytes_fetched_in_a_step(tile, dtype)
     with k.when(turn.number == 0):
         for offset in k.range(0, size, lanes):
             out.store(turn.item * size + offset, k.constant(0, dtype, lanes))
@@ -163,6 +183,7 @@ def winograd_sums(k: KernelBuilder, dtype: np.dtype, tile: Tile) -> None:
             step, early = inputs.square_pitch, channel + microkernel.STEPS_AHEAD * inputs.square_pitch
             run = Run(channel, step, grads.row(point, 0), grads.square_pitch, turn.count, early, step)
             target = out + (turn.item * size + (point * channels + channel) * tile.columns)
-            for i, column, total in microkernel.outer_products(k, tile, rows, [run], None, target):
+            ahead = wanted.take(bytes_in_a_tile, target, is_spare=k.constant(True, bool))
+            for i, column, total in microkernel.outer_products(k, tile, rows, [run], None, ahead):
                 row = target + i * tile.columns
                 row.store(column, row.load(column, lanes) + total)
