@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from tensorglass.expr import lowering, tracer
 from tensorglass.expr.formula import DTYPES, Formula
 from tensorglass.graph import dims
-from tensorglass.jit import epilogue, fusion, host, loops, nest, snapshots, tape
+from tensorglass.jit import epilogue, fusion, host, joining, loops, nest, snapshots, tape
 from tensorglass.jit.elastic import Elastic, Table, deferred, typical
 from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import INPUT, OUTPUT, Kernel
@@ -78,6 +78,7 @@ class Program:
         self._shared: dict[Hashable, Any] = {}
         self._snapshots: dict[Storage, Storage] = {}
         self.elided: dict[Storage, Storage] = {}  # The snapshots that `finish` found needless.
+        self.rewritten: dict[str, list[Any]] = {}  # The origins of the steps that `finish` rewrote, by rule.
         self.ledger = ledger  # That of its sizes, if any are elastic.
         self.loop: OpenLoop | None = None
         self.tables: dict[str, Storage] = {}  # The arrays that the ledger makes, by their names there.
@@ -387,7 +388,9 @@ class Program:
 
     def finish(self, outputs: Collection[Storage]) -> list[Finished]:
         """Fuses the steps that `outputs` and the bound arrays need, and gives the calls to make."""
-        steps = turns.divided(self, fusion.without_dead_steps(self.steps, outputs), outputs)
+        steps: Sequence[Step] = self.steps
+        for rewrite in joining.joined, turns.divided:
+            steps = rewrite(self, fusion.without_dead_steps(steps, outputs), outputs)
         steps = fusion.without_dead_steps(undivided(steps), outputs)
         self.elided = snapshots.needless(steps, self._snapshots, outputs)
         if self.elided:

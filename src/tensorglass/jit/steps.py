@@ -39,6 +39,10 @@ class Sweep:
     reduction: Reduction | None = None
     origins: tuple[Any, ...] = ()
 
+    @property
+    def is_addition(self) -> bool:
+        return not self.reduction and [term.op for term in self.formula.terms] == ["input", "input", "add"]
+
 
 @dataclass(slots=True, eq=False)
 class Call:

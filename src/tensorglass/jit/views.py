@@ -101,6 +101,11 @@ class View(NamedTuple):
             None if self.storage.constant is None or not self.is_fixed else self.over(self.storage.constant)
         )
 
+    @property
+    def is_zero(self) -> bool:
+        """Whether it is known to be all zeros."""
+        return self.constant is not None and not self.constant.any()
+
     def over(self, memory: np.ndarray, start: int = 0) -> np.ndarray:
         """This view as a NumPy array, given contiguous memory that holds its storage from byte `start` on."""
         storage, shape, strides, offset = self

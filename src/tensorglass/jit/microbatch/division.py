@@ -119,12 +119,8 @@ class Division:
 
     def _join_as_addition(self, step: Step) -> bool:
         """The gradient of a weight that is used many times is a sum of sums. Only the last needs keeping."""
-        is_addition = isinstance(step, Sweep) and [x.op for x in step.formula.terms] == [
-            "input",
-            "input",
-            "add",
-        ]
-        if not is_addition or not all(x.storage in self.sums or _is_zero(x) for x in step.reads):
+        is_addition = isinstance(step, Sweep) and step.is_addition
+        if not is_addition or not all(x.storage in self.sums or x.is_zero for x in step.reads):
             return False
         (total,) = step.writes
         self.cuts[step], self.sums[total.storage] = [None] * len(arrays(step)), total
@@ -157,7 +153,3 @@ class Division:
         if is_sum:
             self.sums[result.storage] = result
         return True
-
-
-def _is_zero(view: View) -> bool:
-    return view.constant is not None and not view.constant.any()

@@ -37,6 +37,7 @@ def divided(program: Program, steps: Sequence[Step], outputs: Collection[Storage
     count = _count_of_parts(division)
     if count == 1 or not division.is_sound():
         return steps
+    program.rewritten["split_batch"] = [origin for step in division.within for origin in step.origins]
     program.restart(division.before)
     _Writer(program, division, count).write()
     return [*program.steps, *division.after]

@@ -53,9 +53,8 @@ def _optimisations(stretch: Stretch) -> Iterator[tuple[str, Node]]:
             yield "fold_shapes" if type(outputs[0]) is np.ndarray else "view_instead_of_copy", node
         elif node.type == "ReadVariableOp" and outputs[0].storage in stretch.elided:
             yield "elide_snapshots", node
-    for loop in stretch.executable.steps if stretch.executable.solution else ():
-        if isinstance(loop, Repeat):
-            yield from (("split_batch", node) for node in loop.origins)
+    for name, nodes in stretch.rewritten.items():
+        yield from ((name, node) for node in nodes)
     for step in stretch.executable.flat_steps:
         if len(set(step.origins)) > 1:
             yield from (("fuse", node) for node in step.origins)

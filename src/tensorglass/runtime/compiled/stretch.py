@@ -88,7 +88,7 @@ class Stretch:
         numbers = {view: number for number, view in enumerate(self.outputs)}
         self.computed = {slot: numbers[view] for slot, view in computed.items()}  # Slots that get an output.
         self.executable = Executable(trace.program, self.outputs, branch_threads)
-        self.elided = trace.program.elided
+        self.elided, self.rewritten = trace.program.elided, trace.program.rewritten
         used = {view.storage for step in self.executable.steps for view in step.reads} - set(self.variables)
         self.inputs = [(slot, x) for slot, x in trace.inputs.items() if type(x) is View and x.storage in used]
         self._large_inputs = [(slot, view) for slot, view in self.inputs if not self.is_staged(view)]
