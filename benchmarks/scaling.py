@@ -1,6 +1,6 @@
 """Shows how time and memory behave as graphs and batches grow.
 
-    python benchmarks/scaling.py --peer PYTHON [--only memory,growth] [--graphs mlp,cnn,rnn,attention]
+    python benchmarks/scaling.py --peer PYTHON [--only memory,growth,peers_growth] [--graphs mlp,cnn,...]
         [--workloads FOLDER]
 
 PYTHON is an interpreter that has TensorFlow 1.15. Each measurement has a process of its own, one thread and
@@ -10,20 +10,25 @@ memory  Peak memory while training, ours over the peer's. With the speed yardsti
         its workloads that trains.
 growth  Time for a step, and the memory that training adds, with ten times the batch, ten times that again,
         and ten times the layers. Time is given over the growth in multiplications: 1 is as fast as the work.
+        The sizes take turns of equal work, and a figure is the median of the turns' ratios.
+
+peers_growth is the same for the peer, and runs only if it is asked for.
 """
 
 import argparse
 import importlib
 import json
 import resource
+import statistics
 import sys
 import time
+import timeit
 
 import numpy as np
 from turns import one_thread_session, side_by_side
 
 CLASSES, WIDTH = 10, 128
-STEPS_IN_A_TURN = 10
+TURNS, EXAMPLE_LAYERS_IN_A_TURN = 16, 6400
 TRAINING_WORKLOADS = (
     "adadelta_4m sgd_4m mlp_train pinn_train cnn_train lstm_train transformer_train embedding_train"
 )
@@ -43,6 +48,16 @@ def cnn(tf, layers):
     return inputs, tf.layers.flatten(tf.layers.max_pooling2d(x, 2, 2))
 
 
+def batch_norm(tf, layers):
+    """Its examples depend on each other, so a large batch cannot be taken in parts."""
+    inputs = x = tf.placeholder(tf.float32, [None, 16, 16, 3])
+    for _ in range(layers):
+        x = tf.nn.relu(
+            tf.layers.batch_normalization(tf.layers.conv2d(x, 32, 3, padding="same"), training=True)
+        )
+    return inputs, tf.layers.flatten(tf.layers.max_pooling2d(x, 2, 2))
+
+
 def rnn(tf, layers):
     inputs = tf.placeholder(tf.float32, [None, None, 64])
     cell = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.LSTMCell(WIDTH) for _ in range(layers // 2)])
@@ -59,7 +74,7 @@ def attention(tf, layers):
     return inputs, tf.reduce_mean(x, 1)
 
 
-GRAPHS = {graph.__name__: graph for graph in (mlp, cnn, rnn, attention)}
+GRAPHS = {graph.__name__: graph for graph in (mlp, cnn, batch_norm, rnn, attention)}
 
 
 def products(graph, layers):
@@ -67,6 +82,7 @@ def products(graph, layers):
     first, others = {
         "mlp": (2 * 784, 3 * 2 * WIDTH * (layers - 1)),
         "cnn": (2 * 3, 3 * 32 * (layers - 1)),
+        "batch_norm": (2 * 3, 3 * 32 * (layers - 1)),
         "rnn": (3 * (64 + WIDTH), 3 * 2 * WIDTH * (layers // 2 - 1)),
         "attention": (2 * 3 * 64 + 3 * 2 * 30, 3 * (3 * 64 + 2 * 30) * (layers - 1)),
     }[graph]
@@ -77,8 +93,8 @@ def peak_memory():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def train(tf, graph, layers=2, batch=32, steps=60):
-    """Trains in turns."""
+def train(tf, graph, layers=2, batch=32, turns=TURNS):
+    """Trains in turns, of about the same work for every size. The first only warms up."""
     random = np.random.RandomState(0)
     inputs, features = GRAPHS[graph](tf, layers)
     labels = tf.placeholder(tf.int32, [None])
@@ -87,24 +103,14 @@ def train(tf, graph, layers=2, batch=32, steps=60):
     )
     step = tf.train.AdamOptimizer(1e-4).minimize(tf.reduce_mean(losses))
     session = one_thread_session(tf)
-    memory_before, seconds = peak_memory(), []
+    memory_before = peak_memory()
     session.run(tf.global_variables_initializer())
-    for number in range(steps):
-        if number % STEPS_IN_A_TURN == 0:
-            yield
-        shape = [batch] + [size or 30 for size in inputs.shape.as_list()[1:]]
-        feed = {
-            inputs: random.rand(*shape).astype(np.float32),
-            labels: random.randint(CLASSES, size=shape[0]),
-        }
-        began = time.process_time()
-        session.run(step, feed)
-        seconds.append(time.process_time() - began)
-    yield {
-        "step": min(seconds[steps // 2 :]),
-        "peak": peak_memory(),
-        "added": peak_memory() - memory_before,
-    }
+    shape = [batch] + [size or 30 for size in inputs.shape.as_list()[1:]]
+    feed = {inputs: random.rand(*shape).astype(np.float32), labels: random.randint(CLASSES, size=batch)}
+    steps = max(2, EXAMPLE_LAYERS_IN_A_TURN // (batch * layers))
+    for _ in range(turns):
+        seconds = timeit.timeit(lambda: session.run(step, feed), timer=time.process_time, number=steps)
+        yield {"step": seconds / steps, "peak": peak_memory(), "added": peak_memory() - memory_before}
 
 
 def train_workload(tf, folder, name, steps=110):
@@ -121,40 +127,47 @@ def train_workload(tf, folder, name, steps=110):
 
 
 def launch(*runs, job=train, **settings):
-    """What a job yields last in each run, which is a Python and settings of its own."""
-    *_, results = side_by_side(job, *[(python, dict(settings, **own)) for python, own in runs])
-    return results
+    """What a job yields in each turn and run. A run is a Python, and settings of its own."""
+    return list(side_by_side(job, *[(python, dict(settings, **own)) for python, own in runs]))
 
 
 def memory(graph, peer):
-    ours, theirs = launch((sys.executable, {}), (peer, {}), graph=graph, batch=320, steps=10)
+    *_, (ours, theirs) = launch((sys.executable, {}), (peer, {}), graph=graph, batch=320, turns=2)
     return {"peak_over_peer": ours["peak"] / theirs["peak"]}
 
 
-def growth(graph, peer):
+def growth(graph, python):
     sizes = {}, {"batch": 320}, {"batch": 3200}, {"layers": 20}
-    base, batch, larger, deep = launch(*[(sys.executable, size) for size in sizes], graph=graph, steps=30)
+    _, *turns = launch(*[(python, size) for size in sizes], graph=graph)
+
+    def ratio(key, larger, smaller):
+        return statistics.median(turn[larger][key] / turn[smaller][key] for turn in turns)
+
     return {
-        "time_with_10x_batch": batch["step"] / base["step"] / 10,
-        "time_with_10x_batch_again": larger["step"] / batch["step"] / 10,
-        "time_with_10x_layers": deep["step"] / base["step"] / (products(graph, 20) / products(graph, 2)),
-        "memory_with_10x_batch": batch["added"] / base["added"],
-        "memory_with_10x_batch_again": larger["added"] / batch["added"],
-        "memory_with_10x_layers": deep["added"] / base["added"],
+        "time_with_10x_batch": ratio("step", 1, 0) / 10,
+        "time_with_10x_batch_again": ratio("step", 2, 1) / 10,
+        "time_with_10x_layers": ratio("step", 3, 0) / (products(graph, 20) / products(graph, 2)),
+        "memory_with_10x_batch": ratio("added", 1, 0),
+        "memory_with_10x_batch_again": ratio("added", 2, 1),
+        "memory_with_10x_layers": ratio("added", 3, 0),
     }
 
 
-MEASURES = {measure.__name__: measure for measure in (memory, growth)}
+MEASURES = {
+    "memory": memory,
+    "growth": lambda graph, _: growth(graph, sys.executable),
+    "peers_growth": growth,
+}
 
 
 def report(measure, graph, ratios):
-    print(f"{measure:8}{graph:18}", json.dumps({key: round(x, 2) for key, x in ratios.items()}), flush=True)
+    print(f"{measure:14}{graph:18}", json.dumps({key: round(x, 2) for key, x in ratios.items()}), flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--peer", required=True, metavar="PYTHON")
-    parser.add_argument("--only", default=",".join(MEASURES))
+    parser.add_argument("--only", default="memory,growth")
     parser.add_argument("--graphs", default=",".join(GRAPHS))
     parser.add_argument("--workloads", metavar="FOLDER")
     args = parser.parse_args()
@@ -162,7 +175,7 @@ def main():
         for graph in args.graphs.split(","):
             report(name, graph, MEASURES[name](graph, args.peer))
     for name in TRAINING_WORKLOADS.split() if args.workloads else ():
-        ours, theirs = launch(
+        ((ours, theirs),) = launch(
             (sys.executable, {}), (args.peer, {}), job=train_workload, folder=args.workloads, name=name
         )
         report("memory", name, {"peak_over_peer": ours["peak"] / theirs["peak"]})
