@@ -19,6 +19,7 @@ def small_parts(monkeypatch):
     """Any batch counts as large."""
     monkeypatch.setattr(division, "_FEWEST_BYTES_TO_START", 0)
     monkeypatch.setattr(turns, "_PART_BYTES", 256)
+    monkeypatch.setattr(turns, "_FEWEST_PARTS", 2)
     monkeypatch.setattr(turns, "_TIMES_THE_WEIGHTS", 0)
     monkeypatch.setattr(turns, "_SHARE_OF_THE_WEIGHTS_READ", 0)
 
@@ -101,6 +102,8 @@ MIXING = {
     "joined": lambda y: tf.concat([y, -y], 0),
     "padded": lambda y: tf.pad(y, [(1, 1), (0, 0)]),
     "cumulative": tf.cumsum,
+    "gathered": lambda y: tf.gather(y, np.arange(BATCH) * 5 % BATCH),
+    "scattered": lambda y: y + tf.unsorted_segment_max(y, np.arange(BATCH)[::-1], BATCH),
 }
 
 
@@ -139,7 +142,7 @@ def test_only_a_large_batch_is_cut(jit, monkeypatch):
     x = tf.placeholder(tf.float32, [None, 16, 16, 3])
     y = tf.reduce_mean(tf.layers.conv2d(tf.layers.conv2d(x, 32, 3, padding="same"), 32, 3), [1, 2])
     assert not compare(y, {x: data(8, 16, 16, 3)}, jit)
-    assert compare(y, {x: data(256, 16, 16, 3)}, jit)
+    assert compare(y, {x: data(384, 16, 16, 3)}, jit)
 
 
 def random_network(random):
@@ -173,6 +176,8 @@ def random_network(random):
         lambda x: tf.concat([x, like(x), tf.ones_like(x)], pick(axis(), 3)),
         lambda x: x[(*[slice(None)] * axis(), pick(slice(None, None, 2), slice(None, None, -1), slice(3)))],
         lambda x: tf.pad(x, random.integers(2, size=(4, 2)) * [[pick(0, 0, 1)], [1], [1], [1]]),
+        lambda x: tf.gather(x, random.integers(x.shape[(along := axis())], size=pick(2, 6)), axis=along),
+        lambda x: tf.unsorted_segment_sum(x, random.integers(4, size=x.shape[0]), 4),
         tf.nn.softmax,
     ]
     inputs = tf.placeholder(tf.float32, [pick(4, 6, 12), *(pick(1, 2, 4, 6) for _ in range(3))])

@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 # The least that a part's arrays take up. It goes by the machine and not by the threads in use, so that those
 # make no difference to the results.
 _PART_BYTES = (2 << 20) * (os.cpu_count() or 1)
+_FEWEST_PARTS = 3  # A batch that makes fewer is mostly in the cache as it is.
 
 # Each turn goes through all the weights and their gradients again. A part's arrays must outweigh those, and
 # in each product it must have rows enough to cover the wait for them.
-_TIMES_THE_WEIGHTS = 2
+_TIMES_THE_WEIGHTS = 3
 _SHARE_OF_THE_WEIGHTS_READ = 1 / 4
 
 
@@ -52,7 +53,7 @@ def _count_of_parts(division: Division) -> int:
     part_bytes = max(_PART_BYTES, _TIMES_THE_WEIGHTS * sum(storage.nbytes for storage in lasting))
     least_read = max(1, int(_SHARE_OF_THE_WEIGHTS_READ * sum(map(bytes_of, weights))))
     most = min(_peak_bytes(division) // part_bytes, sum(map(bytes_of, parted)) // least_read)
-    return next((count for count in range(most, 1, -1) if division.length % count == 0), 1)
+    return next((count for count in range(most, _FEWEST_PARTS - 1, -1) if division.length % count == 0), 1)
 
 
 def _peak_bytes(division: Division) -> int:
