@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,7 +32,7 @@ _SHARE_OF_THE_WEIGHTS_READ = 1 / 4
 
 def divided(program: Program, steps: Sequence[Step], outputs: Collection[Storage]) -> Sequence[Step]:
     """The same work with a loop over the parts of the batch, if that should be faster."""
-    if sum(bytes_of(arrays(step)[-1]) for step in steps if is_heavy(step)) < _PART_BYTES:
+    if not any(map(is_heavy, steps)) or _peak_bytes(steps, _is_temporary) < _FEWEST_PARTS * _PART_BYTES:
         return steps
     division = Division(steps, outputs)
     count = _count_of_parts(division)
@@ -52,17 +52,22 @@ def _count_of_parts(division: Division) -> int:
     lasting = {*division.totals, *(x.storage for x in weights if x.storage not in division.sums)}
     part_bytes = max(_PART_BYTES, _TIMES_THE_WEIGHTS * sum(storage.nbytes for storage in lasting))
     least_read = max(1, int(_SHARE_OF_THE_WEIGHTS_READ * sum(map(bytes_of, weights))))
-    most = min(_peak_bytes(division) // part_bytes, sum(map(bytes_of, parted)) // least_read)
+    peak = _peak_bytes(division.within, division.is_local)
+    most = min(peak // part_bytes, sum(map(bytes_of, parted)) // least_read)
     return next((count for count in range(most, _FEWEST_PARTS - 1, -1) if division.length % count == 0), 1)
 
 
-def _peak_bytes(division: Division) -> int:
-    """The most that the loop's own arrays take up during a heavy step. Between those, many are fused away."""
-    last_uses = {view.storage: step for step in division.within for view in arrays(step)}
+def _is_temporary(storage: Storage) -> bool:
+    return not storage.is_bound and storage.constant is None
+
+
+def _peak_bytes(steps: Sequence[Step], counts: Callable[[Storage], bool]) -> int:
+    """The most that some storages take up during a heavy step. Between those, many are fused away."""
+    last_uses = {view.storage: step for step in steps for view in arrays(step)}
     live: set[Storage] = set()
     size = peak = 0
-    for step in division.within:
-        used = {view.storage for view in arrays(step) if division.is_local(view.storage)}
+    for step in steps:
+        used = {view.storage for view in arrays(step) if counts(view.storage)}
         size += sum(storage.nbytes for storage in used - live)
         live |= used
         peak = max(peak, size) if is_heavy(step) else peak
