@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from tensorglass.graph.pages import address_of, aligned_empty, lasting_empty
-from tensorglass.jit import branches, foresight, memory, pool, tape
+from tensorglass.jit import branches, memory, pool, tape
 from tensorglass.jit.elastic import Elastic, at_turn, name_for, resolved
 from tensorglass.jit.ledger import Ledger, Solution
 from tensorglass.jit.program import Program
@@ -51,7 +51,6 @@ class Executable:
         is_shared = functools.partial(tape.is_shared, threads=self.threads)
         is_elastic = bool(program.ledger)
         finished = program.finish(kept)
-        foresight.plan(finished)
         order = list(branches.forked(finished, is_shared) if branch_threads > 1 else finished)
         self.steps = [step for x in order for step in (x.calls if isinstance(x, Fork) else [x])]
         self.offsets, self.arena_size = memory.plan(order, kept)

@@ -13,7 +13,7 @@ import numpy as np
 
 from tensorglass.jit.elastic import is_fixed, typical
 from tensorglass.jit.kernel import KernelBuilder
-from tensorglass.jit.steps import Call, Finished, Repeat
+from tensorglass.jit.steps import Call, Finished
 from tensorglass.jit.values import Pointer, Value
 from tensorglass.jit.views import Storage, View
 
@@ -93,8 +93,6 @@ def plan(steps: Sequence[Finished]) -> None:
     last_touched: dict[Storage, int] = {}
     fetchers: list[_Fetcher] = []
     for step in steps:
-        if isinstance(step, Repeat):
-            plan(step.steps)
         if isinstance(step, Call):
             written = {view.storage for view in step.writes if not view.storage.is_bound}
             for storage in dict.fromkeys(view.storage for view in step.reads if _is_worth_fetching(view)):

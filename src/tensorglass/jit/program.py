@@ -14,12 +14,11 @@ from numpy.typing import DTypeLike
 from tensorglass.expr import lowering, tracer
 from tensorglass.expr.formula import DTYPES, Formula
 from tensorglass.graph import dims
-from tensorglass.jit import epilogue, fusion, host, joining, loops, nest, snapshots, tape
+from tensorglass.jit import epilogue, finishing, host, nest, snapshots, tape
 from tensorglass.jit.elastic import Elastic, Table, deferred, typical
 from tensorglass.jit.groups import Group
 from tensorglass.jit.kernel import INPUT, OUTPUT, Kernel
 from tensorglass.jit.ledger import Ledger
-from tensorglass.jit.microbatch import turns
 from tensorglass.jit.repeats import OpenLoop
 from tensorglass.jit.steps import (
     Call,
@@ -28,11 +27,9 @@ from tensorglass.jit.steps import (
     Finished,
     Producer,
     Reduction,
-    Repeat,
     Step,
     Sweep,
     Way,
-    undivided,
 )
 from tensorglass.jit.views import Shape, Storage, View, whole
 
@@ -76,9 +73,9 @@ class Program:
         self.steps: list[Step] = []
         self.origins: tuple[Any, ...] = ()  # What the next steps are for, such as a node of the graph.
         self._shared: dict[Hashable, Any] = {}
-        self._snapshots: dict[Storage, Storage] = {}
-        self.elided: dict[Storage, Storage] = {}  # The snapshots that `finish` found needless.
-        self.rewritten: dict[str, list[Any]] = {}  # The origins of the steps that `finish` rewrote, by rule.
+        self.snapshots: dict[Storage, Storage] = {}  # Each copy of a variable, and its source.
+        self.elided: dict[Storage, Storage] = {}  # The snapshots that finishing found needless.
+        self.rewritten: dict[str, list[Any]] = {}  # The origins of the steps that finishing rewrote, by rule.
         self.ledger = ledger  # That of its sizes, if any are elastic.
         self.loop: OpenLoop | None = None
         self.tables: dict[str, Storage] = {}  # The arrays that the ledger makes, by their names there.
@@ -156,6 +153,14 @@ class Program:
         for view in step.writes:
             view.storage.version += 1
         self.steps.append(step)
+
+    def restart(self, steps: list[Step]) -> None:
+        """Goes on from other steps. What was shared so far may be gone from those, or come later."""
+        self.steps, self._shared = steps, {}
+
+    def finish(self, outputs: Collection[Storage]) -> list[Finished]:
+        """The calls to make, for `outputs` and the bound arrays."""
+        return finishing.finish(self, outputs)
 
     def call(
         self,
@@ -294,7 +299,7 @@ class Program:
     def snapshot(self, variable: View) -> View:
         """All of a bound array as it is now. It is really copied only if it is read after a later write."""
         copy = self.shared("snapshot", [variable], lambda: self.copy(variable))
-        self._snapshots[copy.storage] = variable.storage
+        self.snapshots[copy.storage] = variable.storage
         return copy
 
     def full(self, shape: Sequence[int], value: Any, dtype: DTypeLike) -> View:
@@ -383,58 +388,6 @@ class Program:
         if not Group.of(0, sweep).has_loop_nest():
             sweep.reads = [self.copy(source).coalesced()]
         self.add(sweep)
-
-    # Finishing.
-
-    def finish(self, outputs: Collection[Storage]) -> list[Finished]:
-        """Fuses the steps that `outputs` and the bound arrays need, and gives the calls to make."""
-        steps: Sequence[Step] = self.steps
-        for rewrite in joining.joined, turns.divided:
-            steps = rewrite(self, fusion.without_dead_steps(steps, outputs), outputs)
-        steps = fusion.without_dead_steps(undivided(steps), outputs)
-        self.elided = snapshots.needless(steps, self._snapshots, outputs)
-        if self.elided:
-            for step in steps:
-                snapshots.redirect(step, self.elided)
-            steps = fusion.without_dead_steps(steps, outputs)
-        return self._fused(steps, outputs)
-
-    def restart(self, steps: list[Step]) -> None:
-        """Goes on from other steps. What was shared so far may be gone from those, or come later."""
-        self.steps, self._shared = steps, {}
-
-    def _fused(self, steps: Sequence[Step], outputs: Collection[Storage]) -> list[Finished]:
-        graph = fusion.Fusion(steps, outputs)
-        finished: list[Finished] = []
-        for node in graph.fused():
-            if isinstance(loop := node.step, Repeat):
-                kept = {
-                    *loop.carried,
-                    *(x.storage for x in loop.writes if not graph.is_private(x.storage, node)),
-                }
-                inner = self._fused(fusion.without_dead_steps(loop.steps, kept), kept)
-                finished.append(Repeat(loop.turn, inner, loop.carried))
-                continue
-            body = loops.Body(node.group, graph.privacy(node)) if node.group else None
-            self._expand(node.step, body, finished)
-        return finished
-
-    def _expand(self, step: Step | None, body: loops.Body | None, finished: list[Finished]) -> None:
-        """Turns one node into calls. That may add further steps, which are expanded in turn but not fused."""
-        if isinstance(step, Call | Callback):
-            finished.append(step)
-            return
-        self.restart([])
-        self.origins = (step.origins if step else ()) + (body.origins if body else ())
-        if isinstance(step, Producer):
-            step.emit(*(epilogue.attach(body, step) if body else (step.writes[0], epilogue.Epilogue())))
-        elif body and body.writes:
-            loops.emit(self, body)
-        for added in self.steps:
-            if isinstance(added, Sweep):
-                self._expand(None, loops.Body(Group.of(0, added), lambda _: False), finished)
-            else:
-                self._expand(added, None, finished)
 
 
 @functools.lru_cache(maxsize=4096)

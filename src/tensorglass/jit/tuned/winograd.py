@@ -25,7 +25,7 @@ from tensorglass.jit.tuned.stages import Stage
 from tensorglass.jit.tuned.walks import even_part, parts
 from tensorglass.jit.tuned.winograd_stages import (
     Grid,
-    Stream,
+    Lookahead,
     Turns,
     winograd_from_points,
     winograd_products,
@@ -119,8 +119,8 @@ def _zeros(program: Program, images: View) -> View:
     return program.constant(np.zeros(images.shape[-1], images.dtype))
 
 
-def _stream(images: View, squares: int, groups_ahead: int) -> tuple[View | int, ...]:
-    return images, *Stream(typical(images.size) * images.dtype.itemsize // typical(squares), groups_ahead)
+def _lookahead(images: View, squares: int, groups_ahead: int) -> tuple[View | int, ...]:
+    return images, *Lookahead(typical(images.size) * images.dtype.itemsize // typical(squares), groups_ahead)
 
 
 def _input_stage(
@@ -170,12 +170,12 @@ def convolve(program: Program, x: View, filter: View, axes: Sequence[Axis], sche
         )
         finishing = winograd_from_points(x.dtype, scheme.down.spread, scheme.across.spread, epilogue.code)
         grid = scheme.grid(out, axes, False)
-        streams = *_stream(out, squares, groups_ahead=0), *_stream(x, squares, groups_ahead=1)
+        to_fetch = *_lookahead(out, squares, groups_ahead=0), *_lookahead(x, squares, groups_ahead=1)
         pipeline = [
             _input_stage(program, x, axes, scheme, turns, inputs),
             Stage(
                 winograd_products(x.dtype, tile),
-                (*turns, *inputs, *outputs, weights, scheme.points, channels, *streams),
+                (*turns, *inputs, *outputs, weights, scheme.points, channels, *to_fetch),
             ),
             Stage(finishing, (*turns, *outputs, out, *grid, tile.columns, *epilogue.arguments)),
         ]
@@ -200,11 +200,13 @@ def to_filter(program: Program, x: View, grad: View, axes: Sequence[Axis], schem
     inputs, grads = (_planes(program, x.dtype, scheme, group, width) for width in (channels, tile.columns))
     spreading = winograd_to_points(x.dtype, scheme.down.spread, scheme.across.spread)
     source = grad, _zeros(program, grad), *scheme.grid(grad, axes, False)
-    streams = *_stream(x, squares, groups_ahead=1), *_stream(grad, squares, groups_ahead=1)
+    to_fetch = *_lookahead(x, squares, groups_ahead=1), *_lookahead(grad, squares, groups_ahead=1)
     pipeline = [
         _input_stage(program, x, axes, scheme, turns, inputs),
         Stage(spreading, (*turns, *grads, *source, tile.columns, tile.columns)),
-        Stage(winograd_sums(x.dtype, tile), (*turns, *inputs, *grads, totals, scheme.points, rows, *streams)),
+        Stage(
+            winograd_sums(x.dtype, tile), (*turns, *inputs, *grads, totals, scheme.points, rows, *to_fetch)
+        ),
     ]
     work = usual * math.prod(totals.shape[1:]) // 2
     stages.call(program, pipeline, items=pieces * panels, turns=turns.groups, work=work)

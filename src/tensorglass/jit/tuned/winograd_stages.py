@@ -50,7 +50,7 @@ class _Turn:
         self.group, self.count = group, k.minimum(group, squares - self.first)
 
 
-class Stream(NamedTuple, Generic[Number]):
+class Lookahead(NamedTuple, Generic[Number]):
     """Says, after an argument that has some images, which of their pixels the next transform will touch."""
 
     bytes_for_a_square: Number
@@ -61,7 +61,7 @@ def _pixels_to_fetch(k: KernelBuilder, turn: _Turn) -> Wanted:
     """The transforms would wait for memory, so the products fetch for them, from two arrays."""
     arrays = []
     for _ in range(2):
-        images, (size, groups_ahead) = k.input(BYTE), Stream(*k.integers(len(Stream._fields)))
+        images, (size, groups_ahead) = k.input(BYTE), Lookahead(*k.integers(len(Lookahead._fields)))
         arrays.append((images.address() + (turn.first + groups_ahead * turn.group) * size, turn.group * size))
     return Wanted(k, arrays)
 

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from tensorglass.jit.steps import Finished
 from tensorglass.runtime import collector
-from tensorglass.runtime.compiled import checking, listing, repeating, tracing
+from tensorglass.runtime.compiled import checking, listing, tracing
 from tensorglass.runtime.compiled.changing import Changes
 from tensorglass.runtime.compiled.layout import Layout
 from tensorglass.runtime.compiled.sites import Site
 from tensorglass.runtime.compiled.stretch import Stretch
-from tensorglass.runtime.compiled.trace import Stuck
 from tensorglass.runtime.compiled.variants import Probe, Variant, gain_of, variant_from
 from tensorglass.runtime.description import StepDescription, described
-from tensorglass.runtime.interpreter import DEAD, Instruction, Stopwatch, Values, execute
+from tensorglass.runtime.interpreter import Instruction, Stopwatch, Values, execute
 from tensorglass.runtime.nodes import Node
 from tensorglass.runtime.schedule import Loop
 
@@ -25,8 +24,7 @@ if TYPE_CHECKING:
 
 _LOOKS_EVERY = 7  # A prime, so as not to fall in step with a program's own cycle.
 _GAIN_OVER_ELASTIC = 1 / 32  # Of a tape for one set of shapes, as a share of its gain over the interpreter.
-_RUNS_AMID_CHANGE, _TURNS_AMID_CHANGE = 8, 128  # The patience of a new site, once shapes are known to change.
-_ATTEMPTS_TO_REPEAT = 3  # One may fail because its example was an odd turn.
+_RUNS_AMID_CHANGE, TURNS_AMID_CHANGE = 8, 128  # The patience of a new site, once shapes are known to change.
 
 
 class Block:
@@ -81,7 +79,7 @@ class Block:
         """While shapes keep changing, a site waits to see how. One that is hopeless need not."""
         site = Site(self.layout.live_slots(position))
         if self.compiler.has_changing_shapes and not position >= self.layout.first_update > 0:
-            site.wait(values, _TURNS_AMID_CHANGE if self.loop else _RUNS_AMID_CHANGE)
+            site.wait(values, TURNS_AMID_CHANGE if self.loop else _RUNS_AMID_CHANGE)
             if isinstance(self.instructions[position].step, Node):
                 trace = self.compiler.new_trace(values, site, Changes(set(), {}))
                 traced = tracing.trace_from(trace, [self._traceable[position]], 0)
@@ -201,75 +199,6 @@ class Block:
                     yield described(step, why)
                     why = ""
             position, why = variant.stop, variant.reason if variant.stretch else ""
-
-
-class Body(Block):
-    """The body of a loop that the interpreter drives, because it was not unrolled."""
-
-    def __init__(self, compiler: Compiler, loop: Loop, instructions: list[Instruction]) -> None:
-        super().__init__(compiler, loop, instructions)
-        self._carried = repeating.carried_slots(loop, compiler.interpreter.slots)
-        self._make_repeater = functools.partial(
-            repeating.Repeater,
-            loop=loop,
-            body=self._traceable,
-            slots=compiler.interpreter.slots,
-            branch_threads=compiler.branch_threads,
-        )
-        peeked = repeating.peeked_slots(loop, compiler.interpreter.slots)
-        self.repeaters = Site([*self.layout.live_slots(0), *peeked])
-        may_repeat = self._carried and not self._hopeless and not compiler.is_checking
-        self._attempts_left = _ATTEMPTS_TO_REPEAT if may_repeat else 0
-
-    def run(self, values: Values) -> None:
-        """Runs at least one turn."""
-        if self._attempts_left and self._is_going(values):
-            site = self.repeaters
-            if variant := site.exact.find(values) or site.elastic.find(values):
-                cast(repeating.Repeater, variant.stretch).repeat(values)
-            elif self._compile_repeater(values):
-                return
-        if not self.begin_run():
-            execute(self.instructions, values)
-            return
-        position = 0
-        while position < len(self.instructions):
-            variant = self.variant_at(position, values)
-            self.run_variant(position, variant, values, None)
-            position = variant.stop
-
-    def _is_going(self, values: Values) -> bool:
-        """Whether a turn has run, and another is due."""
-        return values[self._carried[0]] is not DEAD
-
-    def _compile_repeater(self, values: Values) -> bool:
-        """If it is time to compile one, interprets a turn as its example. Tells whether it did."""
-        site, is_eager = self.repeaters, self.compiler.is_eager
-        with self.compiler.lock:
-            if self.compiler.has_changing_shapes and site.is_new:
-                site.wait(values, _TURNS_AMID_CHANGE)
-            changes = site.changes_if_worthwhile(values, is_eager)
-            if not changes and not site.is_worth_compiling(values, is_eager):
-                return False
-        execute(self.instructions, values)
-        if self._is_going(values):
-            with self.compiler.lock, collector.paused():
-                self._trace_repeater(values, changes)
-        return True
-
-    def _trace_repeater(self, values: Values, changes: Changes | None) -> None:
-        site = self.repeaters
-        trace = self.compiler.new_trace(values, site, changes)
-        try:
-            variant = variant_from(trace, len(self.instructions), self._make_repeater(trace))
-        except Exception as failure:
-            if changes:
-                site.give_up_on_elastic()
-            elif not isinstance(failure, Stuck):
-                raise
-            self._attempts_left = max(self._attempts_left - 1, 0)
-        else:
-            (site.add_elastic if changes else site.add)(Probe.of(trace), values, variant)
 
 
 def _report(stopwatch: Stopwatch, _: object, step: Finished, began: float, ended: float) -> None:

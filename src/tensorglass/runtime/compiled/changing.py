@@ -18,7 +18,7 @@ from tensorglass.runtime.interpreter import Values
 
 _RUNS_KEPT = 12
 _MOST_GROWTH = 4  # Over the largest size seen. Beyond that, a tape tuned for the example would be slow.
-_LONGEST_SHAPE = 8
+LONGEST_SHAPE = 8
 
 
 class Place(NamedTuple):
@@ -44,7 +44,7 @@ def _numbers_in(values: Values, slots: Sequence[int]) -> _Numbers:
     for slot in slots:
         if type(value := values[slot]) is np.ndarray:
             numbers |= {Place(slot, axis): size for axis, size in enumerate(value.shape)}
-            if value.dtype.kind == "i" and value.size <= _LONGEST_SHAPE:
+            if value.dtype.kind == "i" and value.size <= LONGEST_SHAPE:
                 numbers |= {Place(slot, i, True): x for i, x in enumerate(value.ravel().tolist())}
     return numbers
 
@@ -118,7 +118,7 @@ class Givens:
 
     def elements_of(self, slot: int, array: np.ndarray) -> tuple[int, ...] | None:
         """The elements of an array that holds changing sizes, such as a shape from an earlier stretch."""
-        is_short = array.dtype.kind == "i" and array.size <= _LONGEST_SHAPE
+        is_short = array.dtype.kind == "i" and array.size <= LONGEST_SHAPE
         is_steady = all(Place(slot, axis) not in self._places for axis in range(array.ndim))
         if not (is_short and is_steady):
             return None

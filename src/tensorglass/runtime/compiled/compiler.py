@@ -11,7 +11,8 @@ import numpy as np
 from tensorglass.jit import host
 from tensorglass.jit.views import Shape, View
 from tensorglass.runtime.compiled import listing
-from tensorglass.runtime.compiled.blocks import Block, Body
+from tensorglass.runtime.compiled.blocks import Block
+from tensorglass.runtime.compiled.bodies import Body
 from tensorglass.runtime.compiled.changing import Changes, Givens
 from tensorglass.runtime.compiled.checking import Recorder
 from tensorglass.runtime.compiled.sites import Site

@@ -25,8 +25,8 @@ from tensorglass.runtime.schedule import Loop
 # After this many, the variables' locks are let go and the guards are looked at again.
 _TURNS_AT_A_TIME = 4096
 
-# Starting costs about what a turn saves. A tape that is often refused at once is tried only now and then.
-_MOST_CREDIT, _TRIED_EVERY = 16, 13
+# Starting costs about what a turn saves. A tape that has used up its credit is tried only now and then.
+_MOST_CREDIT, _TRIED_EVERY = 32, 13
 
 
 def carried_slots(loop: Loop, slots: dict[Edge, int]) -> list[int]:
@@ -54,7 +54,7 @@ class Repeater(Stretch):
         trace.speculation = speculation = Speculation(trace, slots)
         if (traced := trace_from(trace, body, 0)).stop < len(body):
             raise Stuck(traced.reason)
-        if trace.answers and any(storage.version for storage in trace.variables):
+        if trace.answers and trace.has_updated_variables:
             raise Stuck("something must be worked out again for each turn")
         self._tests, self._peeks, self._commits = speculation.tests, speculation.peeks, speculation.commits
         self._updated = {slot: old for slot, old in before.items() if not _is_same(trace[slot], old)}
@@ -63,7 +63,7 @@ class Repeater(Stretch):
         _carry_over(trace, self._updated, wanted)
         super().__init__(trace, wanted, branch_threads)
         self._rebound = [(slot, view.storage) for slot, view in self.inputs if slot in self._peeked]
-        self._credit, self._chances = _MOST_CREDIT, 0
+        self.credit, self._chances = _MOST_CREDIT, 0
 
     def is_staged(self, view: View) -> bool:
         return view not in (*self._updated.values(), *self._peeked.values()) and super().is_staged(view)
@@ -71,7 +71,7 @@ class Repeater(Stretch):
     def repeat(self, values: Values) -> None:
         """Takes a run on by any number of whole turns."""
         self._chances += 1
-        if self._credit > 0 or self._chances % _TRIED_EVERY == 0:
+        if self.credit > 0 or self._chances % _TRIED_EVERY == 0:
             for slot in self._updated:
                 values[slot] = np.array(values[slot], order="C")  # Something else may hold the old array.
             self.run(values)
@@ -81,7 +81,7 @@ class Repeater(Stretch):
         while turns < _TURNS_AT_A_TIME and self._take_turn(workspace, values):
             turns += 1
             self._check_interrupts()
-        self._credit = min(max(self._credit + turns - 1, 0), _MOST_CREDIT)
+        self.credit = min(max(self.credit + turns - 1, 0), _MOST_CREDIT)
 
     def _take_turn(self, workspace: Workspace, values: Values) -> bool:
         frame = workspace.frame

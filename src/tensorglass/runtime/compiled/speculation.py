@@ -19,13 +19,14 @@ from tensorglass.jit.steps import Step
 from tensorglass.jit.tuned.indices import fail_unless
 from tensorglass.jit.views import View
 from tensorglass.runtime.compiled import lower
+from tensorglass.runtime.compiled.changing import LONGEST_SHAPE
 from tensorglass.runtime.compiled.lower import Lowering
 from tensorglass.runtime.compiled.trace import Opaque, SizeTensor, Stuck, Trace
 from tensorglass.runtime.interpreter import Values
 from tensorglass.runtime.nodes import Edge, Node
 
 _FLOW = np.zeros((), np.float32)  # A TensorArray's flow only orders ops, and no kernel looks at it.
-_LONGEST_SHAPE = 8
+_UNUSUAL = "its container is used in a way that has to be interpreted"
 
 
 class Peek(NamedTuple):
@@ -83,14 +84,14 @@ class Speculation:
 
     def _has_had_effects(self) -> bool:
         has_drawn = any(how == lower.CALLBACK and node.definition.stateful for node, how, _ in self.trace.log)
-        return has_drawn or any(storage.version for storage in self.trace.variables)
+        return has_drawn or self.trace.has_updated_variables
 
     def use(self, op: Lowering, handle: Opaque, *others: Any) -> list[Any]:
         """The outputs of an op on a container that was made outside the loop."""
-        held, slot = handle.slot, self._slots[Edge(op.node, 0)] if op.node.dtypes else -1
+        if self.trace.loop_depth or not op.node.dtypes:
+            raise Stuck(_UNUSUAL)
+        held, slot = handle.slot, self._slots[Edge(op.node, 0)]
         container = self.trace.real[held].item()
-        if self.trace.loop_depth:
-            raise Stuck("an inner loop uses its container")
         match op.node.type, others:
             case "StackPushV2", [value]:
                 self._put_off(op, handle, value)
@@ -109,7 +110,7 @@ class Speculation:
                 place = self._worked_out_early(index)
                 self._put_off(op, handle, index, _FLOW)
                 return [self._peek(Peek(slot, lambda values: _element(values[held], place(values))))]
-        raise Stuck("its container is used in a way that has to be interpreted")
+        raise Stuck(_UNUSUAL)
 
     def _worked_out_early(self, index: Any) -> Callable[[Values], np.ndarray]:
         if type(index) is np.ndarray:
@@ -121,16 +122,15 @@ class Speculation:
 
     def _peek(self, peek: Peek) -> Any:
         value = self.trace[peek.slot] if peek.is_steady else self.trace.changing(peek.slot)
-        if type(value) not in (View, SizeTensor) or (
-            type(value) is View and value.storage in self.trace.variables
-        ):
-            raise Stuck("its container holds something other than arrays")
+        is_own_array = type(value) is View and value.storage not in self.trace.variables
+        if not is_own_array and type(value) is not SizeTensor:
+            raise Stuck(_UNUSUAL)
         self.peeks.append(peek)
         return value
 
     def _put_off(self, op: Lowering, handle: Opaque, *others: Any) -> None:
         if any(type(value) is np.ndarray and value.dtype.hasobject for value in others):
-            raise Stuck("its container holds something other than arrays")
+            raise Stuck(_UNUSUAL)
         if op.node.type != "TensorArrayReadV3":
             self._changed.add(id(self.trace.real[handle.slot].item()))
         slots, node = [next(self._free_slots) for _ in others], op.node
@@ -141,5 +141,5 @@ class Speculation:
 
 def _are_one_shape(example: np.ndarray, items: Sequence[np.ndarray]) -> bool:
     """A gradient pops shapes as well as data. Code must be made for those, and they seldom change."""
-    is_short = example.dtype.kind == "i" and example.size <= _LONGEST_SHAPE
+    is_short = example.dtype.kind == "i" and example.size <= LONGEST_SHAPE
     return is_short and all(np.array_equal(item, example) for item in items)

@@ -184,6 +184,10 @@ class Trace(dict[int, Any]):
                 self._learn(view, cell)
         return self.shadows[cell]
 
+    @property
+    def has_updated_variables(self) -> bool:
+        return any(storage.version for storage in self.variables)
+
     # Between arrays and views.
 
     def view(self, value: Any) -> View:
