@@ -41,6 +41,25 @@ def cases(tf):
     def embedding(optimizer):
         return lambda: optimizer.minimize(tf.reduce_sum(tf.square(tf.gather(x(20000, 64), ints(20000, 512)))))
 
+    def decoding():
+        seq2seq, cell = tf.contrib.seq2seq, nn.rnn_cell.LSTMCell(128)
+        cell = seq2seq.AttentionWrapper(cell, seq2seq.BahdanauAttention(64, x(8, 20, 128)), 64)
+        helper = seq2seq.GreedyEmbeddingHelper(x(2000, 64), tf.fill([8], 1), -1)
+        decoder = seq2seq.BasicDecoder(cell, helper, cell.zero_state(8, tf.float32), tf.layers.Dense(2000))
+        return seq2seq.dynamic_decode(decoder, maximum_iterations=20)[0].sample_id
+
+    def labels(count, length):
+        places = np.argwhere(np.ones((count, length)))
+        return tf.SparseTensor(places, ints(28, len(places)), [count, length])
+
+    def texts(make, count):
+        return tf.Variable([make(random.randint(5000, size=12)) for _ in range(count)], trainable=False)
+
+    def example(numbers):
+        features = {"ids": {"int64_list": {"value": numbers}}, "x": {"float_list": {"value": numbers / 7}}}
+        return tf.train.Example(features={"feature": features}).SerializeToString()
+
+    fixed = tf.FixedLenFeature
     examples = tf.data.Dataset.from_tensor_slices
     return {
         "dense, one row": lambda: x(1, 2048) @ x(2048, 2048),
@@ -64,6 +83,8 @@ def cases(tf):
         "resize, bicubic": lambda: image.resize_bicubic(x(1, 200, 200, 3), [400, 400]),
         "LSTM, one sequence": lambda: recurrent(nn.rnn_cell.LSTMCell(512), 1, 50, 128),
         "GRU": lambda: gradients(recurrent(nn.rnn_cell.GRUCell(128), 32, 40, 64)),
+        "LSTM, block cell": lambda: gradients(recurrent(tf.contrib.rnn.LSTMBlockCell(128), 32, 40, 64)),
+        "greedy decoding": decoding,
         "scan": lambda: tf.scan(lambda total, row: 0.9 * total + row, x(2000, 16)),
         "embedding, Adam": embedding(tf.train.AdamOptimizer(1e-6)),
         "embedding, Ftrl": embedding(tf.train.FtrlOptimizer(1e-6)),
@@ -81,6 +102,19 @@ def cases(tf):
         "shuffle": lambda: tf.random_shuffle(x(20000, 8)),
         "non-max suppression": lambda: image.non_max_suppression(tf.sigmoid(x(3000, 4)), x(3000), 100),
         "CTC beam search": lambda: nn.ctc_beam_search_decoder(x(50, 4, 29), [50] * 4, 20)[1],
+        "CTC loss": lambda: gradients(nn.ctc_loss(labels(16, 15), x(100, 16, 29), [100] * 16)),
+        "edit distance": lambda: tf.edit_distance(labels(64, 20), labels(64, 20)),
+        "hue": lambda: image.adjust_hue(tf.sigmoid(x(224, 224, 3)), 0.1),
+        "fake quantization": lambda: gradients(tf.fake_quant_with_min_max_args(x(32, 28, 28, 16))),
+        "scatter at coordinates": lambda: tf.scatter_nd_add(x(500, 500), ints(500, 5000, 2), x(5000)).op,
+        "segment maximum": lambda: tf.unsorted_segment_max(x(5000, 32), ints(500, 5000), 500),
+        "truncated normal": lambda: tf.truncated_normal([100000]),
+        "gamma samples": lambda: tf.random_gamma([10000], tf.exp(x(1))),
+        "string hashing": lambda: tf.string_to_hash_bucket_fast(texts(lambda n: f"w{n[0]}", 5000), 1000),
+        "parsing CSV": lambda: tf.decode_csv(texts(lambda n: ",".join(map(str, n / 8)), 512), [[0.0]] * 12),
+        "parsing Examples": lambda: tf.parse_example(
+            texts(example, 256), {"ids": fixed([12], tf.int64), "x": fixed([12], tf.float32)}
+        ),
         "Dataset.map": lambda: (
             examples(random.rand(500, 32, 32, 3).astype(np.float32))
             .repeat()
