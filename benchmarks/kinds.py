@@ -56,8 +56,10 @@ def cases(tf):
         return tf.Variable([make(random.randint(5000, size=12)) for _ in range(count)], trainable=False)
 
     def example(numbers):
-        features = {"ids": {"int64_list": {"value": numbers}}, "x": {"float_list": {"value": numbers / 7}}}
-        return tf.train.Example(features={"feature": features}).SerializeToString()
+        message = tf.train.Example()
+        message.features.feature["ids"].int64_list.value.extend(numbers.tolist())
+        message.features.feature["x"].float_list.value.extend((numbers / 7).tolist())
+        return message.SerializeToString()
 
     fixed = tf.FixedLenFeature
     examples = tf.data.Dataset.from_tensor_slices
