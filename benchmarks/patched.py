@@ -1,5 +1,9 @@
-"""A patched Adadelta step on four million weights, timed beside the built-in one."""
+"""A patched Adadelta step on four million weights, timed beside the built-in one.
 
+The two take turns, and a figure is the median of the turns' ratios: the built-in's time over the patch's.
+"""
+
+import statistics
 import timeit
 
 import numpy as np
@@ -7,7 +11,7 @@ import numpy as np
 import tensorglass as tf
 from tensorglass import glass
 
-SIZE = 4 * 1024 * 1024
+SIZE, TURNS = 4 * 1024 * 1024, 15
 
 
 def clipped_adadelta(var, accum, accum_update, lr, rho, epsilon, grad):
@@ -18,7 +22,13 @@ def clipped_adadelta(var, accum, accum_update, lr, rho, epsilon, grad):
 
 
 def seconds(session, step):
-    return min(timeit.repeat(lambda: session.run(step), number=5, repeat=20)) / 5
+    return min(timeit.repeat(lambda: session.run(step), number=5, repeat=5))
+
+
+def ratio_in_one_turn(session, step):
+    built_in = seconds(session, step)
+    with glass.patch("ApplyAdadelta", clipped_adadelta):
+        return built_in / seconds(session, step)
 
 
 for use_resource in (False, True):
@@ -28,8 +38,5 @@ for use_resource in (False, True):
         )
         step = tf.train.AdadeltaOptimizer(1.0).apply_gradients([(gradient, weights)])
         session.run(tf.global_variables_initializer())
-        stock = seconds(session, step)
-        with glass.patch("ApplyAdadelta", clipped_adadelta):
-            patched = seconds(session, step)
-    print("resource" if use_resource else "reference", "variables:", end=" ")
-    print(f"built-in {stock * 1e3:.2f} ms, patched {patched * 1e3:.2f} ms, ratio {stock / patched:.2f}")
+        ratio = statistics.median(ratio_in_one_turn(session, step) for _ in range(TURNS))
+    print("resource" if use_resource else "reference", f"variables: {ratio:.2f}")
