@@ -260,8 +260,11 @@ class Pointer:
         return places, start, mask.shuffle(order, k.constant(0, BOOL, lanes))
 
     def prefetch(self, offset: int | Value = 0) -> None:
-        """Asks for a cache line ahead of its use. Any address is harmless."""
-        self.builder.call_void("llvm.prefetch.p0", self + offset, "i32 0", "i32 3", "i32 1")
+        """Asks for a cache line ahead of its use. Any address is harmless.
+
+        The line goes to the second-level cache, which can wait for more lines at once than the first.
+        """
+        self.builder.call_void("llvm.prefetch.p0", self + offset, "i32 0", "i32 2", "i32 1")
 
     def _storable(self, value: Value) -> Value:
         if type_name(value.dtype) != type_name(self.dtype):
