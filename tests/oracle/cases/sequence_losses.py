@@ -25,6 +25,12 @@ def samplers(tf):
     ], tf.nn.all_candidate_sampler(TRUE, 2, 5, True)
 
 
+def many_distinct_candidates(tf):
+    """The expected counts tell how many draws it took."""
+    drawn, expected, _ = tf.nn.log_uniform_candidate_sampler(TRUE, 2, 300, True, 1000, seed=5)
+    return drawn[::20], expected
+
+
 def fixed_unigrams(tf):
     fixed, weights = tf.nn.fixed_unigram_candidate_sampler, [5.0, 1, 9, 2, 2, 30, 4, 1]
     return [

@@ -1,11 +1,12 @@
 """Candidate samplers: a few classes to stand for all the wrong ones, and how often each is expected.
 
-Every sampler draws from its Philox stream a word at a time, so its samples are TensorFlow's.
+Every sampler takes the words of its Philox stream in TensorFlow's order, so it gives the same samples.
 """
 
 from __future__ import annotations
 
 import codecs
+import itertools
 import math
 import threading
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ from tensorglass.ops.random.sampling import seed_attrs, stream_of
 Words = Iterator[int]
 Candidates = tuple[Array[int64], Array[float32], Array[float32]]
 _BLOCKS_PER_CANDIDATE = 512
+_DRAWS_AT_ONCE = 128
 
 
 def _below(limit: int, words: Words, width: int = 32) -> int:
@@ -41,17 +43,21 @@ class _Uniform:
     def __init__(self, classes: int) -> None:
         self.classes = self.possible = classes  # the second counts those that can be drawn
 
-    def draw(self, words: Words) -> int:
-        return _below(self.classes, words, 64)
+    def draws(self, words: Words) -> Iterator[int]:
+        while True:
+            yield _below(self.classes, words, 64)
 
     def probability(self, ids: np.ndarray) -> np.ndarray:
         return np.full(ids.shape, 1 / self.classes)
 
 
 class _LogUniform(_Uniform):
-    def draw(self, words: Words) -> int:
-        unit = ((next(words) & 0xFFFFF) << 32 | next(words)) / 2**52
-        return (int(math.exp(unit * math.log1p(self.classes))) - 1) % self.classes
+    def draws(self, words: Words) -> Iterator[int]:
+        while True:
+            high, low = np.fromiter(words, np.int64, 2 * _DRAWS_AT_ONCE).reshape(-1, 2).T
+            units = ((high & 0xFFFFF) << 32 | low) / 2**52
+            ids = np.exp(units * math.log1p(self.classes)).astype(np.int64) - 1
+            yield from (ids % self.classes).tolist()
 
     def probability(self, ids: np.ndarray) -> np.ndarray:
         return np.log((ids + 2.0) / (ids + 1.0)) / math.log1p(self.classes)
@@ -65,8 +71,9 @@ class _Learned(_Uniform):
         self.running_total = np.arange(1, classes + 1)
         self.lock = threading.Lock()
 
-    def draw(self, words: Words) -> int:
-        return int(self.running_total.searchsorted(_below(int(self.running_total[-1]), words), "right"))
+    def draws(self, words: Words) -> Iterator[int]:
+        while True:
+            yield int(self.running_total.searchsorted(_below(int(self.running_total[-1]), words), "right"))
 
     def probability(self, ids: np.ndarray) -> np.ndarray:
         before = np.where(ids > 0, self.running_total[ids - 1], 0)
@@ -96,9 +103,10 @@ class _Weighted(_Uniform):
             (short if shares[giver] < 1 else ample).append(giver)
         self.shares = np.array(shares, np.float32).tolist()
 
-    def draw(self, words: Words) -> int:
-        unit, slot = (next(words) & 0x7FFFFF) / 2**23, _below(self.classes, words)
-        return slot if unit < self.shares[slot] else self.aliases[slot]
+    def draws(self, words: Words) -> Iterator[int]:
+        while True:
+            unit, slot = (next(words) & 0x7FFFFF) / 2**23, _below(self.classes, words)
+            yield slot if unit < self.shares[slot] else self.aliases[slot]
 
     def probability(self, ids: np.ndarray) -> np.ndarray:
         return self.probabilities[np.where((ids >= 0) & (ids < self.classes), ids, -1)]
@@ -112,13 +120,15 @@ def _candidates(sampler: _Uniform, true_classes: np.ndarray, context: Context) -
     count, unique = context.attrs["num_sampled"], context.attrs["unique"]
     _check_true_classes(true_classes, context.attrs["num_true"])
     require(sampler.possible >= (count if unique else 1), f"there are too few classes to draw {count}")
-    words = stream_of(context).reserve(count * _BLOCKS_PER_CANDIDATE).words(4 * count)
-    drawn = [sampler.draw(words) for _ in range(count)]
+    words = stream_of(context).reserve(count * _BLOCKS_PER_CANDIDATE).words(4 * max(count, _DRAWS_AT_ONCE))
+    draws = sampler.draws(words)
+    drawn = list(itertools.islice(draws, count))
     distinct, tries = dict.fromkeys(drawn), count
     while unique and len(distinct) < count:
         context.check_interrupts()
-        distinct[sampler.draw(words)] = None
-        tries += 1
+        missing = count - len(distinct)  # It takes at least so many more.
+        distinct |= dict.fromkeys(itertools.islice(draws, missing))
+        tries += missing
 
     def expected(ids: np.ndarray) -> np.ndarray:
         chance = sampler.probability(ids).astype(np.float32)
