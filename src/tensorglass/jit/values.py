@@ -262,7 +262,7 @@ class Pointer:
     def prefetch(self, offset: int | Value = 0) -> None:
         """Asks for a cache line ahead of its use. Any address is harmless.
 
-        The line goes to the second-level cache, which can wait for more lines at once than the first.
+        The line goes to the second-level cache. On a Zen 4, asking for the first level was slower.
         """
         self.builder.call_void("llvm.prefetch.p0", self + offset, "i32 0", "i32 2", "i32 1")
 

@@ -22,12 +22,12 @@ from tensorglass.graph.notation import Array, float32, int32, int64
 from tensorglass.graph.registry import op
 from tensorglass.graph.state import Context
 from tensorglass.graph.tensor import Tensor, TensorLike
+from tensorglass.ops.random.philox import unit_double
 from tensorglass.ops.random.sampling import seed_attrs, stream_of
 
 Words = Iterator[int]
 Candidates = tuple[Array[int64], Array[float32], Array[float32]]
 _BLOCKS_PER_CANDIDATE = 512
-_DRAWS_AT_ONCE = 128
 
 
 def _below(limit: int, words: Words, width: int = 32) -> int:
@@ -52,11 +52,14 @@ class _Uniform:
 
 
 class _LogUniform(_Uniform):
+    def __init__(self, classes: int, at_once: int) -> None:
+        super().__init__(classes)
+        self.at_once = at_once  # how many draws are worked out together
+
     def draws(self, words: Words) -> Iterator[int]:
         while True:
-            high, low = np.fromiter(words, np.int64, 2 * _DRAWS_AT_ONCE).reshape(-1, 2).T
-            units = ((high & 0xFFFFF) << 32 | low) / 2**52
-            ids = np.exp(units * math.log1p(self.classes)).astype(np.int64) - 1
+            high, low = np.fromiter(words, np.uint32, 2 * self.at_once).reshape(-1, 2).T
+            ids = np.exp(unit_double(high, low) * math.log1p(self.classes)).astype(np.int64) - 1
             yield from (ids % self.classes).tolist()
 
     def probability(self, ids: np.ndarray) -> np.ndarray:
@@ -120,7 +123,7 @@ def _candidates(sampler: _Uniform, true_classes: np.ndarray, context: Context) -
     count, unique = context.attrs["num_sampled"], context.attrs["unique"]
     _check_true_classes(true_classes, context.attrs["num_true"])
     require(sampler.possible >= (count if unique else 1), f"there are too few classes to draw {count}")
-    words = stream_of(context).reserve(count * _BLOCKS_PER_CANDIDATE).words(4 * max(count, _DRAWS_AT_ONCE))
+    words = stream_of(context).reserve(count * _BLOCKS_PER_CANDIDATE).words(4 * count)
     draws = sampler.draws(words)
     drawn = list(itertools.islice(draws, count))
     distinct, tries = dict.fromkeys(drawn), count
@@ -208,7 +211,7 @@ def LogUniformCandidateSampler(
     context: Context,
 ) -> Candidates:
     """Zipf's law: class k has the chance log((k + 2) / (k + 1)) / log(range_max + 1)."""
-    return _candidates(_LogUniform(range_max), true_classes, context)
+    return _candidates(_LogUniform(range_max, num_sampled), true_classes, context)
 
 
 def learned_unigram_candidate_sampler(

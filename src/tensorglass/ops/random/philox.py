@@ -47,7 +47,8 @@ def unit(word: Any, dtype: np.dtype) -> Any:
     return bitcast((word & mantissa | one).astype(np.uint16), dtype) - dtype.type(1)
 
 
-def _unit_double(high: Any, low: Any) -> Any:
+def unit_double(high: Any, low: Any) -> Any:
+    """A float64 in [0, 1), from two words."""
     top = (high & np.uint32(0xFFFFF) | np.uint32(0x3FF00000)).astype(np.uint64)
     return bitcast(top << np.uint64(32) | low.astype(np.uint64), np.float64) - 1.0
 
@@ -55,7 +56,7 @@ def _unit_double(high: Any, low: Any) -> Any:
 def uniform(words: Words, dtype: np.dtype) -> Sequence[Any]:
     """Samples from [0, 1): four to a block, or two in float64."""
     if dtype == np.float64:
-        return _unit_double(*words[:2]), _unit_double(*words[2:])
+        return unit_double(*words[:2]), unit_double(*words[2:])
     return [unit(word, dtype) for word in words]
 
 
