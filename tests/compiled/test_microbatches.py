@@ -90,6 +90,25 @@ def test_training_is_in_parts_up_to_the_update(jit, small_parts, model, mode):
     assert not any(name.endswith("ApplyMomentum") for name in in_parts)
 
 
+@pytest.mark.parametrize("mode", ["always", "check"])
+def test_embeddings_are_looked_up_in_parts(jit, small_parts, mode):
+    ids, tables = tf.placeholder(tf.int32, [BATCH, 4]), [tf.Variable(data(30, 9, seed=i)) for i in (1, 2)]
+    word, context = tf.gather(tables[0], ids[:, :1], name="word"), tf.gather(tables[1], ids, name="context")
+    loss = tf.reduce_sum(tf.nn.softplus(tf.reduce_sum(word * context, 2)))
+    step = tf.train.AdagradOptimizer(0.1).minimize(loss)
+    feed = {ids: np.random.default_rng(0).integers(30, size=ids.shape)}
+    assert {"word", "context"} <= set(compare([loss, step], feed, jit, mode))
+
+
+def test_a_lookup_by_time_does_not_hide_the_batch(jit, small_parts):
+    tf.set_random_seed(1)
+    ids = tf.placeholder(tf.int32, [5, BATCH])
+    steps = tf.gather(tf.Variable(data(30, 9)), ids)
+    _, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(7), steps, dtype=tf.float32, time_major=True)
+    feed = {ids: np.random.default_rng(0).integers(30, size=ids.shape)}
+    assert any("MatMul" in name for name in compare(state, feed, jit))
+
+
 MIXING = {
     "mean": lambda y: y - tf.reduce_mean(y, 0),
     "largest": lambda y: y / tf.reduce_max(abs(y)),

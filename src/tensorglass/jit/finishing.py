@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from tensorglass.jit import epilogue, foresight, fusion, joining, loops, snapshots
 from tensorglass.jit.fusion import without_dead_steps
 from tensorglass.jit.groups import Group
+from tensorglass.jit.indexing import inlining, row_kernel
 from tensorglass.jit.microbatch import turns
-from tensorglass.jit.steps import Call, Callback, Finished, Producer, Repeat, Step, Sweep, undivided
+from tensorglass.jit.steps import Call, Callback, Finished, Producer, Repeat, RowStep, Step, Sweep, undivided
 from tensorglass.jit.views import Storage
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 def finish(program: Program, outputs: Collection[Storage]) -> list[Finished]:
     """The calls that `outputs` and the bound arrays need."""
     steps: Sequence[Step] = program.steps
-    for rewrite in joining.joined, turns.divided:
+    for rewrite in inlining.inlined, joining.joined, turns.divided:
         steps = rewrite(program, without_dead_steps(steps, outputs), outputs)
     steps = without_dead_steps(undivided(steps), outputs)
     program.elided = snapshots.needless(steps, program.snapshots, outputs)
@@ -54,6 +55,8 @@ def _expanded(program: Program, step: Step | None, body: loops.Body | None) -> I
     program.origins = (step.origins if step else ()) + (body.origins if body else ())
     if isinstance(step, Producer):
         step.emit(*(epilogue.attach(body, step) if body else (step.writes[0], epilogue.Epilogue())))
+    elif isinstance(step, RowStep):
+        row_kernel.emit(program, step)
     elif body and body.writes:
         loops.emit(program, body)
     for added in program.steps:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 from tensorglass.expr.formula import Formula
+from tensorglass.jit.indexing.operands import Operand, Rows
 from tensorglass.jit.kernel import Kernel
 from tensorglass.jit.views import Storage, View
 
@@ -75,6 +76,32 @@ class Producer:
 
 
 @dataclass(slots=True, eq=False)
+class RowStep:
+    """In each turn, applies a formula that updates some operands to one row of each (`indexing/`).
+
+    A turn is skipped if its index into the first operand is negative. A "gather" makes that operand out of
+    the second one's rows, and a "sum" adds those rows to zeros.
+    """
+
+    formula: Formula
+    turns: int
+    operands: Sequence[Operand]
+    kind: Literal["gather", "sum", "update"] = "update"
+    is_distinct: bool = False  # Whether no row of the first operand has two turns.
+    origins: tuple[Any, ...] = ()
+    reads: Sequence[View] = field(init=False)
+    writes: Sequence[View] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.reads = [view for operand in self.operands for view in operand.views()]
+        self.writes = [cast(Rows, self.operands[number]).matrix for number, _ in self.formula.updates]
+
+    @property
+    def target(self) -> Rows:
+        return cast(Rows, self.operands[0])
+
+
+@dataclass(slots=True, eq=False)
 class Callback:
     """Leaves the tape to call `function(*reads, *writes)` in Python, with NumPy arrays for the views."""
 
@@ -133,5 +160,5 @@ class Fork:
         self.work = sum(call.work for call in self.calls)
 
 
-Step = Sweep | Call | Producer | Callback | Divisible | Repeat
+Step = Sweep | Call | Producer | RowStep | Callback | Divisible | Repeat
 Finished = Call | Callback | Repeat  # What is left after fusion.

@@ -1,7 +1,7 @@
 """Writes the LLVM IR for the terms of a lowered formula."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tensorglass.expr.formula import Formula, Term
@@ -80,7 +80,7 @@ def needs(terms: Sequence[Term], position: int) -> tuple[int, ...]:
     return term.operands
 
 
-def evaluate(k: Builder, formula: Formula, inputs: Sequence[Value]) -> list[Value]:
+def evaluate(k: Builder, formula: Formula, inputs: Sequence[Value] | Mapping[int, Value]) -> list[Value]:
     """Writes a whole lowered formula, and gives its results."""
     wanted = set(formula.results)
     for position in reversed(range(len(formula.terms))):

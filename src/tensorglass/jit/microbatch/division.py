@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from tensorglass.jit.fusion import Fusion, Node
 from tensorglass.jit.microbatch.cuts import Cut, with_period, with_points
-from tensorglass.jit.steps import Divisible, Step, Sweep, Way
+from tensorglass.jit.steps import Divisible, RowStep, Step, Sweep, Way
 from tensorglass.jit.views import Storage, View
 
 _FEWEST_BYTES_TO_START = 64 << 10  # The rows of a smaller product may well be no batch.
@@ -31,6 +31,10 @@ def is_heavy(step: Step) -> bool:
     return isinstance(step, Divisible) and not all(isinstance(inner, Sweep) for inner in step.steps)
 
 
+def is_gather(step: Step) -> bool:
+    return isinstance(step, Divisible) and isinstance(step.steps[-1], RowStep)
+
+
 def bytes_of(view: View) -> int:
     return min(view.size * view.dtype.itemsize, view.storage.nbytes)
 
@@ -41,11 +45,7 @@ def _along(step: Divisible, way: Way, length: int) -> Cuts:
 
 def _cuts_to_start(step: Step) -> Cuts | None:
     """The batch is taken to be the first axis of a heavy step's result."""
-    if (
-        not isinstance(step, Divisible)
-        or not is_heavy(step)
-        or bytes_of(step.result) < _FEWEST_BYTES_TO_START
-    ):
+    if not isinstance(step, Divisible) or bytes_of(step.result) < _FEWEST_BYTES_TO_START:
         return None
     return next((_along(step, way, step.result.shape[0]) for way in step.ways if way[-1] == 0), None)
 
@@ -72,10 +72,14 @@ class Division:
         self._written: set[Storage] = set()  # A part in each turn.
         self._steps = dict(zip(Fusion(steps, outputs).nodes, steps))
         self._late: set[Node] = set()
+        # The rows of a gather may as well go by time as by example, so anything else is a better guide.
+        heavy = [step for step in steps if is_heavy(step)]
+        self._starts = {step for step in heavy if not is_gather(step)} or set(heavy)
         for node in self._steps:
             self._place(node)
         for node in reversed(self._steps):
             self._draw_in(node)
+            self._put_off(node)
         self.within = [step for step in steps if step in self.cuts]
         self.after = [step for node, step in self._steps.items() if node in self._late]
         self.before = [step for node, step in self._steps.items() if self._is_early(node)]
@@ -110,7 +114,7 @@ class Division:
         for position, view in enumerate(views):
             if view.storage in self._written:
                 return self._join_by_array(step, position)
-        return bool((cuts := _cuts_to_start(step)) and self._try(step, cuts))
+        return bool(step in self._starts and (cuts := _cuts_to_start(step)) and self._try(step, cuts))
 
     def _join_by_array(self, step: Step, position: int) -> bool:
         period, *others = self._periods[arrays(step)[position].storage]
@@ -132,6 +136,11 @@ class Division:
         is_free_to_wait = self._is_early(node) and not any(map(self._is_early, node.after))
         if is_free_to_wait and step.writes and arrays(step)[-1].storage in self._periods:
             self._join_by_array(step, -1)
+
+    def _put_off(self, node: Node) -> None:
+        """What only later steps need comes after the loop, which would push it out of the cache."""
+        if self._is_early(node) and node.after and self._late.issuperset(node.after):
+            self._late.add(node)
 
     def _try(self, step: Step, cuts: Cuts) -> bool:
         """Takes a step in by these cuts, unless a turn would then touch what another writes."""

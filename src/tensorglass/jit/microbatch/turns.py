@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.ledger import Ledger
 from tensorglass.jit.microbatch.cuts import Cut
-from tensorglass.jit.microbatch.division import Division, arrays, bytes_of, is_heavy
+from tensorglass.jit.microbatch.division import Division, arrays, bytes_of, is_gather, is_heavy
 from tensorglass.jit.repeats import OpenLoop
-from tensorglass.jit.steps import Divisible, Step, Sweep
+from tensorglass.jit.steps import Divisible, RowStep, Step, Sweep
 from tensorglass.jit.views import Storage, View
 
 if TYPE_CHECKING:
@@ -46,7 +47,10 @@ def divided(program: Program, steps: Sequence[Step], outputs: Collection[Storage
 
 def _count_of_parts(division: Division) -> int:
     uses = [
-        use for step in filter(is_heavy, division.within) for use in zip(arrays(step), division.cuts[step])
+        (view, cut)
+        for step in filter(is_heavy, division.within)
+        for view, cut in zip(arrays(step), division.cuts[step])
+        if cut or not is_gather(step)  # A turn reads only its own rows of a table.
     ]
     parted, weights = [view for view, cut in uses if cut], [view for view, cut in uses if not cut]
     lasting = {*division.totals, *(x.storage for x in weights if x.storage not in division.sums)}
@@ -54,7 +58,8 @@ def _count_of_parts(division: Division) -> int:
     least_read = max(1, int(_SHARE_OF_THE_WEIGHTS_READ * sum(map(bytes_of, weights))))
     peak = _peak_bytes(division.within, division.is_local)
     most = min(peak // part_bytes, sum(map(bytes_of, parted)) // least_read)
-    return next((count for count in range(most, _FEWEST_PARTS - 1, -1) if division.length % count == 0), 1)
+    counts = [*range(most, _FEWEST_PARTS - 1, -1), most + 1] if most >= _FEWEST_PARTS else []
+    return next((count for count in counts if division.length % count == 0), 1)
 
 
 def _is_temporary(storage: Storage) -> bool:
@@ -130,5 +135,23 @@ class _Writer:
         is_alike = result[1:] == target[1:] and result.storage.size == target.storage.size
         if is_alike and step.result.storage in self.own:
             self.own[step.result.storage] = result.storage
-        else:
+        elif not _write_there(program, result, target):
             program.assign(target, program.reshape(result, target.shape))
+
+
+def _write_there(program: Program, result: View, target: View) -> bool:
+    """A gather or a reduction cannot be fused with a copy. If one just made `result`, redirects it."""
+    last, storage = program.steps[-1], result.storage
+    is_whole = result.is_contiguous and result.size == storage.size and storage.version == 1
+    if not is_whole or not target.is_contiguous or [view.storage for view in last.writes] != [storage]:
+        return False
+    moved = last.writes[0]._replace(storage=target.storage, offset=target.offset)
+    if isinstance(last, RowStep):
+        last = dataclasses.replace(last, operands=[Rows(moved), *last.operands[1:]])
+    elif isinstance(last, Sweep) and last.reduction:
+        last = dataclasses.replace(last, writes=[moved])
+    else:
+        return False
+    program.steps.pop()
+    program.add(last)
+    return True

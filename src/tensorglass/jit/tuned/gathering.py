@@ -8,11 +8,12 @@ from tensorglass.graph.dtypes import DType
 from tensorglass.graph.registry import OpDef
 from tensorglass.jit import nest
 from tensorglass.jit.elastic import deferred
+from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import rows
 from tensorglass.jit.tuned.indices import LOWEST, check_range, flat_rows
 from tensorglass.jit.tuned.registry import replaces
-from tensorglass.jit.tuned.rows import Rows, as_matrix
+from tensorglass.jit.tuned.rows import as_matrix
 from tensorglass.jit.values import INT64
 from tensorglass.jit.views import Shape, View
 
@@ -23,9 +24,7 @@ def _add_product(total: np.ndarray, factor: np.ndarray, row: np.ndarray) -> None
 
 def picked(program: Program, matrix: View, indices: View, shape: Shape) -> View:
     """The rows at checked indices, in a given shape."""
-    result = program.empty((indices.size, matrix.shape[1]), matrix.dtype)
-    rows.apply(program, rows.replace, indices.size, Rows(result), Rows(matrix, program.contiguous(indices)))
-    return program.reshape(result, shape)
+    return program.reshape(rows.gathered(program, matrix, indices), shape)
 
 
 @deferred
@@ -127,9 +126,12 @@ def combine_segments(
         return None
     numbers = check_range(program, segment_ids, num_segments.item(), LOWEST)
     ufunc, source = _SEGMENT_UFUNCS[definition.name], as_matrix(program, data, numbers.ndim)
-    empty = np.nan_to_num(data.dtype.type(nest.identity(ufunc.__name__, data.dtype)))  # It is finite.
-    totals = program.full((num_segments.item(), source.shape[1]), empty, data.dtype)
-    rows.apply(program, rows.combining(ufunc), numbers.size, Rows(totals, numbers), Rows(source))
+    if ufunc is np.add:
+        totals = rows.summed(program, Rows(source), numbers, num_segments.item())
+    else:
+        empty = np.nan_to_num(data.dtype.type(nest.identity(ufunc.__name__, data.dtype)))  # It is finite.
+        totals = program.full((num_segments.item(), source.shape[1]), empty, data.dtype)
+        rows.apply(program, rows.combining(ufunc), numbers.size, Rows(totals, numbers), Rows(source))
     return program.reshape(totals, (num_segments.item(), *data.shape[numbers.ndim :]))
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from tensorglass.graph.dtypes import DType
+from tensorglass.jit.indexing.row_kernel import LOOK_AHEAD, hashed
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.registry import replaces
-from tensorglass.jit.values import INT64, Value
+from tensorglass.jit.values import INT32, INT64
 from tensorglass.jit.views import Shape, View
 
 LOWEST = np.iinfo(np.int64).min
@@ -62,24 +63,24 @@ def flat_rows(program: Program, coordinates: View, shape: Shape) -> View:
 
 @kernel
 def distinct_indices(k: KernelBuilder) -> None:
-    """`table` is a hash table, mostly empty, of positions in `distinct`. Both start full of PADDING."""
-    distinct, positions, table = (k.output(INT64) for _ in range(3))
+    """`table` is a hash table, mostly empty, of positions in `distinct`. Both start full of PADDING.
+
+    Whether an index is new cannot be predicted, so no branch depends on that. Each is written down as new.
+    """
+    distinct, positions, table = k.output(INT64), k.output(INT64), k.output(INT32)
     indices, (count, slots), found = k.input(INT64), k.integers(2), k.variable(0)
     for i in k.range(count):
-        index = indices[i]
+        table.prefetch(hashed(indices[k.minimum(i + LOOK_AHEAD, count - 1)], slots))
+        index = distinct[found.value] = indices[i]
         slot = k.variable(hashed(index, slots))
         with k.loop() as probing:
-            with k.when(table[slot.value] == PADDING):
-                table[slot.value], distinct[found.value] = found.value, index
-                found.value += 1
-            probing.leave_if(distinct[table[slot.value]] == index)
+            position = k.minimum(table[slot.value].astype(np.uint32).astype(INT64), found.value)
+            probing.leave_if(distinct[position] == index)
             slot.value = k.select(slot.value == 0, slots, slot.value) - 1
-        positions[i] = table[slot.value]
-
-
-def hashed(index: Value, limit: Value) -> Value:
-    """A number below `limit`, by Knuth's multiplicative hash."""
-    return (index * 0x9E3779B1 & 0xFFFFFFFF) * limit >> 32
+        positions[i], table[slot.value] = position, position.astype(INT32)
+        found.value += (position == found.value).astype(INT64)
+    with k.when(found.value < count):
+        distinct[found.value] = PADDING
 
 
 @replaces("PaddedUnique")
@@ -88,6 +89,6 @@ def padded_unique(program: Program, x: View, *, out_idx: DType) -> list[View] | 
     if x.ndim != 1 or not 0 < x.size < 1 << 28:
         return None
     indices, positions = check_range(program, x, np.iinfo(np.int64).max), program.empty(x.shape, INT64)
-    distinct, table = (program.full([size], PADDING, INT64) for size in (x.size, 4 * x.size))
+    distinct, table = program.full([x.size], PADDING, INT64), program.full([4 * x.size], PADDING, INT32)
     program.call(distinct_indices(), distinct, positions, table, indices, x.size, table.size)
     return [program.cast(distinct, x.dtype), program.cast(positions, out_idx.numpy)]

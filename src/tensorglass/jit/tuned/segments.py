@@ -3,11 +3,12 @@
 import numpy as np
 
 from tensorglass.graph.registry import OpDef
+from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import rows
 from tensorglass.jit.tuned.indices import check_range, demand_all
 from tensorglass.jit.tuned.registry import replaces
-from tensorglass.jit.tuned.rows import Rows, as_matrix
+from tensorglass.jit.tuned.rows import as_matrix
 from tensorglass.jit.views import View
 
 

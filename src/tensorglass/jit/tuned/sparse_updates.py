@@ -8,11 +8,12 @@ import numpy as np
 
 from tensorglass.graph.registry import OpDef
 from tensorglass.graph.signature import keywords_for
+from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import rows
 from tensorglass.jit.tuned.indices import PADDING, check_range, flat_rows
 from tensorglass.jit.tuned.registry import Attrs, replaces
-from tensorglass.jit.tuned.rows import Rows, as_matrix
+from tensorglass.jit.tuned.rows import as_matrix
 from tensorglass.jit.views import View
 
 _UFUNCS = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Min": np.minimum, "Max": np.maximum}
@@ -26,8 +27,13 @@ _OPTIMIZERS = (
 SPARSE_APPLIES = [f"{kind}SparseApply{name}" for kind in ("", "Resource") for name in _OPTIMIZERS]
 
 
+def _are_distinct(attrs: Attrs) -> bool:
+    """Whether the indices come from `PaddedUnique`."""
+    return "_skips_padding" in attrs
+
+
 def _checked(program: Program, indices: View, variable: View, attrs: Attrs) -> View:
-    return check_range(program, indices, variable.shape[0], PADDING if attrs.get("_skips_padding") else 0)
+    return check_range(program, indices, variable.shape[0], PADDING if _are_distinct(attrs) else 0)
 
 
 @replaces(*SCATTERS)
@@ -40,7 +46,9 @@ def scatter(
         return None
     target = Rows(as_matrix(program, variable), _checked(program, indices, variable, attrs))
     source = Rows(as_matrix(program, updates, indices.ndim))
-    rows.apply(program, SCATTERS[definition.name], indices.size, target, source)
+    rows.apply(
+        program, SCATTERS[definition.name], indices.size, target, source, is_distinct=_are_distinct(attrs)
+    )
     return variable
 
 
@@ -98,7 +106,6 @@ def sparse_apply(program: Program, *inputs: View, attrs: Attrs, definition: OpDe
     operands = (
         Rows(as_matrix(program, x), numbers if form == "Ref" else None) for form, x in zip(forms, others)
     )
-    rows.apply(
-        program, _step(dense.kernel, *keywords_for(dense.kernel, attrs).items()), indices.size, *operands
-    )
+    step = _step(dense.kernel, *keywords_for(dense.kernel, attrs).items())
+    rows.apply(program, step, indices.size, *operands, is_distinct=_are_distinct(attrs))
     return variable
