@@ -18,6 +18,15 @@ def hashing(tf):
     ]
 
 
+def hashing_many_of_each_length(tf):
+    random = np.random.RandomState(0)
+    strings = [[random.bytes(len(one)) for _ in range(30)] for one in [*_EVERY_LENGTH, bytes(300)]]
+    functions = tf.string_to_hash_bucket, tf.string_to_hash_bucket_fast
+    buckets = [function(strings, 10**9 + 7) for function in functions]
+    buckets.append(tf.string_to_hash_bucket_strong(strings, 10**9 + 7, [-1, 2]))
+    return [tf.reduce_sum(one * np.arange(1, 31), 1) for one in buckets]
+
+
 def joining(tf):
     words = tf.constant([["a", "b"], ["c", ""]])
     return [

@@ -33,12 +33,19 @@ from tensorglass.ops.array import gathering, shaping
 from tensorglass.ops.math import casts
 from tensorglass.ops.sparse import coordinates
 from tensorglass.ops.strings import hashes
+from tensorglass.ops.strings.bulk_hashing import hash_each
 from tensorglass.ops.strings.elements import each
 
 
 def _buckets(function: Any, strings: np.ndarray, count: int) -> np.ndarray:
     require(count > 0, "num_buckets must be positive")
-    return each(function, strings, np.uint64) % np.uint64(count)
+    return hash_each(function, strings) % np.uint64(count)
+
+
+@functools.cache
+def _keyed(first: int, second: int) -> Any:
+    """One function for each key, so that its hashes are remembered."""
+    return functools.partial(hashes.sip, key=(first, second))
 
 
 def string_to_hash_bucket(
@@ -69,7 +76,7 @@ def StringToHashBucketFast(input: Array[string], *, num_buckets: int) -> Array[i
 def StringToHashBucketStrong(input: Array[string], *, num_buckets: int, key: Sequence[int]) -> Array[int64]:
     """A bucket for each string, by SipHash with a secret key."""
     require(len(key) == 2, "the key must be two numbers")
-    return _buckets(functools.partial(hashes.sip, key=(key[0], key[1])), input, num_buckets)
+    return _buckets(_keyed(*key), input, num_buckets)
 
 
 string_to_hash_bucket_fast = StringToHashBucketFast.function
@@ -89,7 +96,7 @@ def Fingerprint(data: Array[T], method: Scalar[string]) -> Array[uint8]:
     )
     rows = gathering.as_rows(data, 1)
     if data.dtype.hasobject:
-        rows = each(hashes.fingerprint, rows, "<u8")
+        rows = hash_each(hashes.fingerprint, rows)
         if rows.shape[1] == 1:
             return rows.view(np.uint8)
     return np.array([hashes.fingerprint(row.tobytes()) for row in rows], "<u8")[:, None].view(np.uint8)
@@ -179,7 +186,7 @@ def _by_rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> tupl
 
 
 def _as_words(values: np.ndarray) -> np.ndarray:
-    return each(hashes.fingerprint, values, np.uint64) if values.dtype.hasobject else values.astype(np.uint64)
+    return hash_each(hashes.fingerprint, values) if values.dtype.hasobject else values.astype(np.uint64)
 
 
 def _as_texts(values: np.ndarray) -> np.ndarray:
