@@ -17,7 +17,7 @@ def test_compiled_schema_is_fresh(tmp_path):
 
     def own_files(path):
         files = descriptor_pb2.FileDescriptorSet.FromString(path.read_bytes()).file
-        return [file for file in files if file.package == "tensorflow"]
+        return [file for file in files if file.package in ("tensorflow", "tensorglass")]
 
     committed = Path(proto.__file__).parent / "schema" / "descriptors.pb"
     assert own_files(tmp_path / "fresh.pb") == own_files(committed)

@@ -43,6 +43,34 @@ def examples(tf):
     ]
 
 
+def a_batch_of_examples(tf):
+    def serialized(n):
+        features = _features(tf, ids=list(range(-1, n % 4)), word=[b"w" * n] * (1 + n % 2), x=[n / 2, 1.0])
+        del features.feature[("ids", "word", "x")[n % 3]]
+        features.feature["bare"].Clear()
+        features.feature["none"].int64_list.SetInParent()
+        return tf.train.Example(features=features).SerializeToString()
+
+    batch = [serialized(n) for n in range(13)] + [b"", serialized(4) + serialized(6)]
+    features = {
+        "ids": tf.FixedLenSequenceFeature([], tf.int64, True, -7),
+        "word": tf.VarLenFeature(tf.string),
+        "x": tf.FixedLenFeature([2], tf.float32, [8.0, 9.0]),
+        "bare": tf.FixedLenFeature([], tf.string, "default"),
+        "none": tf.VarLenFeature(tf.int64),
+    }
+    wrong = [
+        {"x": tf.FixedLenFeature([2], tf.float32)},
+        {"x": tf.VarLenFeature(tf.int64)},
+        {"none": tf.FixedLenFeature([], tf.int64, 0)},
+    ]
+    return [
+        tf.parse_example(batch, features),
+        [lambda one=one: tf.parse_example(batch, one) for one in wrong],
+        lambda: tf.parse_example([batch[1][:-3], *batch], features),
+    ]
+
+
 @values_only
 def sparse_features_and_json(tf):
     text = '{"features": {"feature": {"at": {"int64List": {"value": [3, 1]}},'

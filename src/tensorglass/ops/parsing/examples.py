@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tensorglass import proto
 from tensorglass.graph import dims, dtypes, literals
-from tensorglass.graph.dims import Dims, Sizes
+from tensorglass.graph.dims import Dims
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.errors import require
 from tensorglass.graph.notation import (
@@ -38,55 +39,15 @@ from tensorglass.graph.notation import (
 )
 from tensorglass.graph.registry import op, same_shape
 from tensorglass.graph.tensor import Tensor
+from tensorglass.ops.parsing.columns import LISTS, Column, Examples
 from tensorglass.ops.parsing.tensors import message_from
 from tensorglass.ops.sparse import coordinates
 from tensorglass.ops.strings.elements import as_text, each
 
-_LISTS = {dtypes.float32: "float_list", dtypes.int64: "int64_list", dtypes.string: "bytes_list"}
-FEATURE_TYPES = Types(*_LISTS)
+FEATURE_TYPES = Types(*LISTS)
 _OUTPUTS = "sparse_indices sparse_values sparse_shapes dense_values"
 
-Features = Mapping[str, Any]  # an Example's Feature messages, by name
-
 # From messages to arrays
-
-
-def _values(feature: Any, key: str, dtype: DType) -> list[Any] | None:
-    """What a Feature holds, or None if it is absent or holds no list."""
-    kind = None if feature is None else feature.WhichOneof("kind")
-    if kind not in (None, _LISTS[dtype]):
-        raise ValueError(f"feature '{key}' was expected to be {dtype.name}, but it is stored as a {kind}")
-    return None if kind is None else getattr(feature, kind).value[:]
-
-
-def _fixed(
-    rows: list[Any], key: str, dtype: DType, shape: Sizes, default: np.ndarray | None = None
-) -> np.ndarray:
-    """Rows that all fill `shape`, stacked."""
-    size = math.prod(shape)
-    for number, row in enumerate(rows):
-        if row is None and size and (default is None or not default.size):
-            raise ValueError(f"feature '{key}' is required, but example {number} lacks it")
-        if row is None:
-            rows[number] = row = [] if default is None else default.ravel().tolist()
-        if len(row) != size:
-            raise ValueError(
-                f"feature '{key}' has {len(row)} values in example {number}, but its shape is {shape}"
-            )
-    return np.array(rows, dtype.numpy).reshape(len(rows), *shape)
-
-
-def _padded(rows: list[Any], key: str, step: Sizes, padding: np.ndarray) -> np.ndarray:
-    """Rows that hold any number of steps of one shape, padded to the longest."""
-    size, lengths = math.prod(step), [len(row or ()) for row in rows]
-    require(padding.size == 1, f"the padding of feature '{key}' must be one value")
-    require(
-        all(n % size == 0 for n in lengths), f"feature '{key}' is not a whole number of steps of shape {step}"
-    )
-    result = np.full((len(rows), max(lengths, default=0)), padding.reshape(()))
-    for target, row, length in zip(result, rows, lengths):
-        target[:length] = np.array(row or (), padding.dtype)
-    return result.reshape(len(rows), result.shape[1] // size, *step)
 
 
 def _transposed(sparse: Iterable[Sequence[Any]]) -> list[list[Any]]:
@@ -95,29 +56,22 @@ def _transposed(sparse: Iterable[Sequence[Any]]) -> list[list[Any]]:
 
 
 def parse_features(
-    batch: Sequence[Features],
+    batch: Examples,
     sparse: Iterable[tuple[str, DType]],
     dense: Iterable[tuple[str, Any, np.ndarray]],
 ) -> list[list[Any]]:
     """The sparse features' indices, values and shapes, and the dense ones' values, with a batch axis."""
-
-    def rows(key: str, dtype: DType) -> list[Any]:
-        return [_values(features.get(key), key, dtype) for features in batch]
-
     arrays = []
     for key, shape, default in dense:
-        dtype = dtypes.as_dtype(default.dtype)
+        column = batch.column(key, dtypes.as_dtype(default.dtype))
         if shape and shape[0] is None:
-            arrays.append(_padded(rows(key, dtype), key, shape[1:], default))
+            arrays.append(column.padded(shape[1:], default))
         else:
             require(
                 default.size == 0 or default.shape == shape, f"the default of '{key}' must have shape {shape}"
             )
-            arrays.append(_fixed(rows(key, dtype), key, dtype, shape, default))
-    matrices = [
-        coordinates.from_rows([row or () for row in rows(key, dtype)], dtype.numpy) for key, dtype in sparse
-    ]
-    return [*_transposed(matrices), arrays]
+            arrays.append(column.fixed(shape, default))
+    return [*_transposed(batch.column(key, dtype).sparse() for key, dtype in sparse), arrays]
 
 
 def _unbatched(indices: list[Any], values: list[Any], shapes: list[Any], dense: list[Any]) -> Any:
@@ -136,10 +90,6 @@ def _result_shapes(
     rank = None if batch is None else len(batch) + axes
     sparse = [[shape] * sparse_count for shape in coordinates.part_dims(rank)]
     return [*sparse, [dims.concatenate(batch, shape) for shape in dense_shapes]]
-
-
-def features_of(serialized: np.ndarray) -> list[Features]:
-    return [message_from(proto.Example, data).features.feature for data in serialized.flat]
 
 
 def _names(keys: Iterable[np.ndarray] | np.ndarray) -> list[str]:
@@ -164,7 +114,7 @@ def ParseExample(
     dims.with_rank(serialized.shape, 1)
     dense = zip(_names(dense_keys), dense_shapes, dense_defaults)
     indices, values, shapes, arrays = parse_features(
-        features_of(serialized), zip(_names(sparse_keys), sparse_types), dense
+        Examples(serialized), zip(_names(sparse_keys), sparse_types), dense
     )
     return indices, values, shapes, arrays
 
@@ -189,7 +139,7 @@ def ParseSingleExample(
 ) -> tuple[Arrays[int64, num_sparse], Arrays[sparse_types], Arrays[int64, num_sparse], Arrays[Tdense]]:
     """Features from one Example."""
     dense = zip(dense_keys, dense_shapes, dense_defaults)
-    return _unbatched(*parse_features(features_of(serialized), zip(sparse_keys, sparse_types), dense))
+    return _unbatched(*parse_features(Examples(serialized), zip(sparse_keys, sparse_types), dense))
 
 
 @ParseSingleExample.shape_rule
@@ -223,10 +173,10 @@ def ParseExampleV2(
 ]:
     """TensorFlow 2's form, for one Example or a vector of them."""
     dims.at_most(serialized.shape, 1)
-    batch, dense = features_of(serialized), zip(_names(dense_keys), dense_shapes, dense_defaults)
+    batch, dense = Examples(serialized), zip(_names(dense_keys), dense_shapes, dense_defaults)
     results = parse_features(batch, zip(_names(sparse_keys), sparse_types), dense)
     places, ragged, _, _ = parse_features(batch, zip(_names(ragged_keys), ragged_value_types), ())
-    splits = [np.searchsorted(indices[:, 0], np.arange(len(batch) + 1)) for indices in places]
+    splits = [np.searchsorted(indices[:, 0], np.arange(serialized.size + 1)) for indices in places]
     indices, values, shapes, arrays = results if serialized.ndim else _unbatched(*results)
     return indices, values, shapes, arrays, ragged, splits
 
@@ -264,19 +214,18 @@ _SEQUENCE_OUTPUTS = " ".join(
 )
 
 
-def _steps(example: Any, key: str, dtype: DType) -> list[list[Any]]:
-    """The values at each step of a feature list."""
-    found = example.feature_lists.feature_list.get(key)
-    return [] if found is None else [_values(feature, key, dtype) or [] for feature in found.feature]
+def _steps(examples: list[Any], key: str, dtype: DType) -> tuple[Column, list[int]]:
+    """A feature list with a row for each step of each example, and how many steps each example has."""
+    found = [example.feature_lists.feature_list.get(key) for example in examples]
+    sequences = [() if steps is None else steps.feature for steps in found]
+    column = Column.of(key, dtype, itertools.chain.from_iterable(sequences))
+    return column._replace(counts=[*column.lengths]), [*map(len, sequences)]
 
 
 def _sparse_sequences(examples: list[Any], key: str, dtype: DType) -> tuple[Any, ...]:
-    sequences = [_steps(example, key, dtype) for example in examples]
-    outer = coordinates.of_rows([len(steps) for steps in sequences])
-    inner, values, (_, width) = coordinates.from_rows(
-        [step for steps in sequences for step in steps], dtype.numpy
-    )
-    shape = [len(examples), max(map(len, sequences), default=0), width]
+    steps, lengths = _steps(examples, key, dtype)
+    outer, (inner, values, (_, width)) = coordinates.of_rows(lengths), steps.sparse()
+    shape = [len(examples), max(lengths, default=0), width]
     return np.column_stack([outer[inner[:, 0]], inner[:, 1]]), values, shape
 
 
@@ -285,9 +234,9 @@ def _dense_sequences(
 ) -> tuple[Any, Any]:
     if not is_optional and not all(key in example.feature_lists.feature_list for example in examples):
         raise ValueError(f"feature list '{key}' is required, but an example lacks it; see allow_missing")
-    sequences = [_fixed(_steps(example, key, dtype), key, dtype, shape) for example in examples]
-    rows = [steps.ravel().tolist() for steps in sequences]
-    return _padded(rows, key, shape, literals.zero(dtype)), list(map(len, sequences))
+    steps, lengths = _steps(examples, key, dtype)
+    sequences = Column(key, steps.fixed(shape).ravel(), [length * math.prod(shape) for length in lengths])
+    return sequences.padded(shape, literals.zero(dtype)), lengths
 
 
 def _parse_sequences(
@@ -297,7 +246,7 @@ def _parse_sequences(
     examples = [message_from(proto.SequenceExample, data) for data in serialized.flat]
     sparse = [_sparse_sequences(examples, key, dtype) for key, dtype in lists[0]]
     dense = [_dense_sequences(examples, key, dtype, shape, key in optional) for key, dtype, shape in lists[1]]
-    contexts = parse_features([example.context.feature for example in examples], *context)
+    contexts = parse_features(Examples(serialized), *context)
     return (
         contexts,
         [*_transposed(sparse), [values for values, _ in dense]],
