@@ -22,6 +22,7 @@ _BLOCK_BYTES = 256 << 10  # Of the right matrix. The next block is fetched besid
 _MAX_DEPTH = 1024
 _MAX_STRIDED_DEPTH = 256  # Where each step reads a new cache line of one matrix.
 _LONG_ROW = 384
+_STEPS_TO_A_LATER_RUN = 48
 _STREAMS = 16  # How many rows of a matrix the processor can fetch ahead along, by itself.
 _WIDE_ROW_BYTES = 2048
 _ITEMS_PER_THREAD = 8
@@ -86,10 +87,12 @@ def _plan_depth(
     """Cuts the depth into runs, and chooses what a tile of `height` rows fetches early along each.
 
     Rows that lie end to end, or overlap, are one stream, and a tile fetches the next tile's part of it. Long
-    rows that lie apart are cut into a run for each row to fetch. Otherwise a tile fetches for itself.
+    rows that lie apart are cut into a run for each row to fetch. Otherwise a tile fetches for itself: further
+    along its run, or in a later run if there are several, as there is one for each line of an image.
     """
     depth = walk(shape, strides, tuple(right_step * x for x in dense_strides(shape)))
     starts, length, (step, _) = depth.starts, depth.length, depth.steps
+    left, right = starts[:, :1], starts[:, 1:]
     limit = limit if step == 1 else min(limit, _MAX_STRIDED_DEPTH)
     unit = UNROLLED_STEPS if length % UNROLLED_STEPS == 0 else 1
     piece = even_part(length // unit, limit // unit) * unit
@@ -101,9 +104,10 @@ def _plan_depth(
         early, early_step = np.add.outer(cuts, np.arange(1, height + 1) * row_step).ravel(), height
         cuts = np.add.outer(cuts, np.arange(height) * piece // height // unit * unit).ravel().clip(max=length)
         block_runs *= height
+    elif step != 1 and len(starts) > 1:
+        early, early_step = np.roll(left, -parts(_STEPS_TO_A_LATER_RUN, length)) - left + cuts * step, step
     else:
         early, early_step = (cuts + microkernel.STEPS_AHEAD) * step, step
-    left, right = starts[:, :1], starts[:, 1:]
     runs = np.empty((len(starts), len(cuts), RUN_WORDS), np.int64)
     runs[..., 0], runs[..., 1] = left + cuts * step, right + cuts * right_step
     runs[..., 2], runs[..., 3] = np.diff(cuts, append=length), left + early
