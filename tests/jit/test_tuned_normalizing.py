@@ -39,6 +39,20 @@ def test_batch_norm(is_training, layout):
     assert declines(batch_norm.FusedBatchNorm, x, scale[1:], offset, mean, variance, **attrs)
 
 
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+def test_moments_of_a_large_batch_keep_their_precision(layout):
+    """One channel is far from zero, one differs in the examples that are sampled, and one is constant."""
+    x, ones = normal("f", 32, 32, 32, 5), np.ones(5, np.float32)
+    x[..., 0] += 1000
+    x[:2, ..., 1] += 1000
+    x[..., 2] = 0.1
+    arrays = x if layout == "NHWC" else x.transpose(0, 3, 1, 2), ones, ones, ones[:0], ones[:0]
+    build = builder(batch_norm.FusedBatchNorm, arrays, {"data_format": layout})
+    _, mean, variance, *_ = Compiled(build, *arrays)(*arrays)
+    np.testing.assert_allclose(mean, x.mean((0, 1, 2), np.float64), rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(variance, x.var((0, 1, 2), np.float64, ddof=1), rtol=5e-5, atol=1e-18)
+
+
 @pytest.mark.parametrize("beta", [0.75, 0.6])
 def test_local_response(beta):
     x, attrs = normal("f", 2, 3, 4, 21), {"depth_radius": 2, "alpha": 0.3, "beta": beta}

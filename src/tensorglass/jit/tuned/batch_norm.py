@@ -1,11 +1,17 @@
 """Batch normalization and its gradient. They are maps and sums, which fuse with their neighbours."""
 
+import math
+
 import numpy as np
 
 from tensorglass.graph.registry import OpDef
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned.registry import replaces
+from tensorglass.jit.tuned.walks import parts
 from tensorglass.jit.views import View
+
+_WORTH_ONE_PASS = 512 << 10  # Bytes.
+_FEWEST_EXAMPLES = 4
 
 
 def _channels_last(x: View, data_format: str) -> View:
@@ -35,6 +41,29 @@ def _over(program: Program, x: View, count: int) -> View:
     return program.map(np.divide, x, program.constant(count, x.dtype))
 
 
+def _means(program: Program, x: View) -> View:
+    return _over(program, _channel_sums(program, x), math.prod(x.shape[:3]))
+
+
+def _mean_and_squares(program: Program, x: View) -> tuple[View, View]:
+    """Each channel's mean, and the sum of the squared differences from it.
+
+    A large batch is read only once, and measured from the mean of its first sixteenth. That is at most four
+    deviations from the true mean, so correcting the squares afterwards cancels no more than four bits.
+    """
+    is_large = x.is_fixed and x.size * x.dtype.itemsize >= _WORTH_ONE_PASS and x.shape[0] >= _FEWEST_EXAMPLES
+    guess = _means(program, x.part(0, 0, parts(x.shape[0], 16)) if is_large else x)
+    differences = program.map(np.subtract, x, guess)
+    squares = _channel_sums(program, program.map(np.square, differences))
+    if not is_large:
+        return guess, squares
+    error, count = _means(program, differences), program.constant(math.prod(x.shape[:3]), x.dtype)
+    return program.map(
+        lambda guess, error, squares, count: (guess + error, np.maximum(squares - count * error * error, 0)),
+        *(guess, error, squares, count),
+    )
+
+
 def _inverse_deviation(program: Program, variance: View, epsilon: float) -> View:
     return program.map(
         lambda v, epsilon: 1 / np.sqrt(v + epsilon), variance, program.constant(epsilon, variance.dtype)
@@ -60,8 +89,7 @@ def normalize(
     x, reported = _channels_last(x, data_format), given
     if is_training:
         count = x.size // scale.size
-        mean = _over(program, _channel_sums(program, x), count)
-        squares = _channel_sums(program, program.map(lambda x, mean: np.square(x - mean), x, mean))
+        mean, squares = _mean_and_squares(program, x)
         variance = _over(program, squares, count)
         reported = [mean, _over(program, squares, max(count - 1, 1))]
         for i, old in enumerate(given):
