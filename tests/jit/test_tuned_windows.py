@@ -138,6 +138,17 @@ def test_pooling(isa, dtype, size, stride, padding, layout):
     check(average_pooling.AvgPoolGrad, x.shape, y, isa=isa, **attrs)
 
 
+@pytest.mark.parametrize("include_batch_in_index", [False, True])
+@pytest.mark.parametrize(("sizes", "strides"), [((2, 2), (2, 2)), ((3, 7), (1, 2)), ((2, 13), (3, 1))])
+def test_pooling_with_indices(sizes, strides, include_batch_in_index):
+    attrs = {"ksize": (1, *sizes, 1), "strides": (1, *strides, 1), "padding": "SAME"}
+    attrs["include_batch_in_index"] = include_batch_in_index
+    x = normal("f", 3, 9, 11, 19).round()
+    y, indices = max_pooling.MaxPoolWithArgmax.kernel(x, **attrs)
+    check(max_pooling.MaxPoolWithArgmax, np.where(x > 2, np.nan, x), **attrs)
+    check(max_pooling.MaxPoolGradWithArgmax, x, normal("f", *y.shape), indices, **attrs)
+
+
 def test_bad_and_empty_inputs_are_left_to_the_reference():
     x, filter = normal("f", 2, 5, 5, 4), normal("f", 3, 3, 4, 2)
     for forward, to_input, to_filter in CONV_2D, DEPTHWISE:

@@ -1,13 +1,17 @@
 """Max and average pooling of images, their gradients, and greyscale dilation."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from tensorglass.graph.dtypes import DType
 from tensorglass.graph.errors import require
-from tensorglass.jit.elastic import deferred, most
+from tensorglass.jit.elastic import deferred, is_fixed, most
+from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.kernel import KernelBuilder
 from tensorglass.jit.program import Program
+from tensorglass.jit.tuned import rows
 from tensorglass.jit.tuned.images import (
     Axis,
     channels_last,
@@ -17,9 +21,10 @@ from tensorglass.jit.tuned.images import (
     require_floats,
     sliding,
 )
+from tensorglass.jit.tuned.indices import check_range
 from tensorglass.jit.tuned.registry import Attrs, replaces
 from tensorglass.jit.tuned.stencil import Role, slide
-from tensorglass.jit.values import Value
+from tensorglass.jit.values import INT64, Value
 from tensorglass.jit.views import Shape, View
 from tensorglass.ops.nn.average_pooling import window_counts
 from tensorglass.ops.nn.convolution import stated_shape
@@ -55,6 +60,14 @@ def _maxima(program: Program, x: View, axes: list[Axis]) -> View:
     )
 
 
+def _winners(program: Program, x: View, axes: list[Axis]) -> tuple[View, View]:
+    """The number of the first tap to see each maximum, or infinity for a NaN. Also the taps' numbers."""
+    down, across = (axis.taps for axis in axes)
+    taps = program.constant(np.arange(down * across).repeat(x.shape[3]).reshape(down, across, -1), x.dtype)
+    operands = (Role.ELEMENT, x), (Role.PLACE, _maxima(program, x, axes)), (Role.TAP, taps)
+    return slide(program, axes, Role.PLACE, _first_winner, np.inf, *operands), taps
+
+
 @replaces("MaxPool")
 @declining
 def max_pool(program: Program, input: View, *, attrs: Attrs) -> View:
@@ -67,15 +80,60 @@ def max_pool(program: Program, input: View, *, attrs: Attrs) -> View:
 @replaces("MaxPoolGrad")
 @declining
 def max_pool_gradient(program: Program, input: View, output: View, grad: View, *, attrs: Attrs) -> View:
-    """Finds the number of the first tap to see each maximum, and then what each element has won."""
+    """Finds the winners, and then what each element has won."""
     require_floats(input)
     window = Window.of(attrs)
     axes, x = _axes(window, input.shape, output, grad), channels_last(window, input)
-    numbers = np.arange(axes[0].taps * axes[1].taps).repeat(x.shape[3]).reshape(*window.sizes, -1)
-    taps, best = (Role.TAP, program.constant(numbers, x.dtype)), (Role.PLACE, _maxima(program, x, axes))
-    winners = slide(program, axes, Role.PLACE, _first_winner, np.inf, (Role.ELEMENT, x), best, taps)
-    operands = (Role.PLACE, channels_last(window, grad)), (Role.PLACE, winners), taps
+    winners, taps = _winners(program, x, axes)
+    operands = (Role.PLACE, channels_last(window, grad)), (Role.PLACE, winners), (Role.TAP, taps)
     return in_format(window, slide(program, axes, Role.ELEMENT, _add_if_winner, 0, *operands))
+
+
+def _image_starts(program: Program, images: View, are_counted: bool) -> View:
+    """Where each image starts in the flat batch, or else zeros."""
+    numbers = program.reshape(program.counting(images.shape[0], INT64), (images.shape[0], 1, 1, 1))
+    return program.map(
+        np.multiply, numbers, program.constant(math.prod(images.shape[1:]) * are_counted, INT64)
+    )
+
+
+@replaces("MaxPoolWithArgmax")
+@declining
+def max_pool_with_indices(
+    program: Program, input: View, *, attrs: Attrs, Targmax: DType, include_batch_in_index: bool
+) -> list[View]:
+    """A maximum's index is that of its window's corner, plus the offset of the tap that saw it."""
+    require_floats(input)
+    require(is_fixed(*input.shape[1:]), "the corners are not known")
+    down, across = axes = _axes(Window.of(attrs), input.shape)
+    y, x, channel = np.indices((*places(axes), channels := input.shape[3]), sparse=True)
+    corners = (
+        (y * down.stride - down.before) * across.size + x * across.stride - across.before
+    ) * channels + channel
+
+    def index(tap: Any, corner: Any, start: Any) -> Any:
+        row = np.floor((tap + 0.5) / across.taps)
+        offset = (row * (across.size - across.taps) + tap).astype(INT64) * channels
+        return np.where(np.isinf(tap), 0, start + corner + offset).astype(Targmax.numpy)
+
+    starts = _image_starts(program, input, include_batch_in_index)
+    indices = program.map(index, _winners(program, input, axes)[0], program.constant(corners, INT64), starts)
+    return [_maxima(program, input, axes), indices]
+
+
+@replaces("MaxPoolGradWithArgmax")
+@declining
+def max_pool_gradient_by_indices(
+    program: Program, input: View, grad: View, argmax: View, *, include_batch_in_index: bool
+) -> View:
+    """Each gradient is added at its index."""
+    require_floats(input, grad)
+    require(input.ndim == grad.ndim == 4 and input.shape[0] == grad.shape[0], "the gradient does not fit")
+    require(grad.shape == argmax.shape, "the indices do not fit")
+    starts = _image_starts(program, input, not include_batch_in_index)
+    indices = check_range(program, program.map(np.add, program.cast(argmax, INT64), starts), input.size)
+    source = Rows(rows.as_matrix(program, grad, grad.ndim))
+    return program.reshape(rows.summed(program, source, indices, input.size), input.shape)
 
 
 def _larger_sum(k: KernelBuilder, best: Value, x: Value, offset: Value) -> Value:
