@@ -74,6 +74,9 @@ def cases(tf):
         "convolution, of a spectrogram": convolution((16, 49, 40, 1), (20, 8, 1, 64)),
         "convolution, depthwise": convolution((8, 28, 28, 144), (3, 3, 144, 1), op=nn.depthwise_conv2d),
         "max pooling": lambda: gradients(nn.max_pool(x(32, 28, 28, 20), 3, 2, "SAME")),
+        "max pooling, with indices": lambda: gradients(
+            nn.max_pool_with_argmax(x(8, 64, 64, 32), [1, 2, 2, 1], [1, 2, 2, 1], "SAME")[0]
+        ),
         "batch norm": lambda: gradients(nn.fused_batch_norm(x(32, 28, 28, 20), x(20), x(20))[0]),
         "softmax": lambda: gradients(nn.softmax(x(10000, 10))),
         "resize, nearest": lambda: gradients(image.resize_nearest_neighbor(x(8, 32, 32, 32), [64, 64])),
@@ -113,6 +116,9 @@ def cases(tf):
         "truncated normal": lambda: tf.truncated_normal([100000]),
         "gamma samples": lambda: tf.random_gamma([10000], tf.exp(x(1))),
         "string hashing": lambda: tf.string_to_hash_bucket_fast(texts(lambda n: f"w{n[0]}", 5000), 1000),
+        "string hashing, all new": lambda: tf.string_to_hash_bucket_fast(
+            tf.Variable([f"{number:08x}" for number in range(200000)]), 1000
+        ),
         "parsing CSV": lambda: tf.decode_csv(texts(lambda n: ",".join(map(str, n / 8)), 512), [[0.0]] * 12),
         "parsing Examples": lambda: tf.parse_example(
             texts(example, 256), {"ids": fixed([12], tf.int64), "x": fixed([12], tf.float32)}

@@ -11,12 +11,14 @@ memory  Peak memory while training, ours over the peer's. With the speed yardsti
 growth  Time for a step, and the memory that training adds, with ten times the batch, ten times that again,
         and ten times the layers. Time is given over the growth in multiplications: 1 is as fast as the work.
         The sizes take turns of equal work, and a figure is the median of the turns' ratios.
+        An embedding is timed with new ids at each step, and with two batches that alternate.
 
 peers_growth is the same for the peer, and runs only if it is asked for.
 """
 
 import argparse
 import importlib
+import itertools
 import json
 import resource
 import statistics
@@ -28,7 +30,7 @@ import numpy as np
 from turns import one_thread_session, side_by_side
 
 CLASSES, WIDTH = 10, 128
-TURNS, EXAMPLE_LAYERS_IN_A_TURN = 16, 6400
+TURNS, EXAMPLE_LAYERS_IN_A_TURN, PAIRS_IN_A_TURN = 16, 6400, 409600
 TRAINING_WORKLOADS = (
     "adadelta_4m sgd_4m mlp_train pinn_train cnn_train lstm_train transformer_train embedding_train"
 )
@@ -113,6 +115,26 @@ def train(tf, graph, layers=2, batch=32, turns=TURNS):
         yield {"step": seconds / steps, "peak": peak_memory(), "added": peak_memory() - memory_before}
 
 
+def train_embedding(tf, batch, different_batches):
+    """Skip-gram with five negative samples. The tables and Adagrad's sums take 51 MB."""
+    random, rows = np.random.RandomState(0), 50000
+    ids = [tf.placeholder(tf.int32, [batch, count]) for count in (1, 6)]
+    word, context = (tf.gather(tf.Variable(tf.random_normal([rows, 64], 0, 0.3)), x) for x in ids)
+    labels, logits = tf.one_hot([0] * batch, 6), tf.reduce_sum(word * context, 2)
+    loss = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(labels=labels, logits=logits))
+    step, session = tf.train.AdagradOptimizer(0.05).minimize(loss), one_thread_session(tf)
+    session.run(tf.global_variables_initializer())
+    feeds = itertools.cycle(
+        [
+            {x: random.randint(rows, size=x.shape, dtype=np.int32) for x in ids}
+            for _ in range(different_batches)
+        ]
+    )
+    steps = PAIRS_IN_A_TURN // batch
+    for _ in range(TURNS):
+        yield timeit.timeit(lambda: session.run(step, next(feeds)), timer=time.process_time, number=steps)
+
+
 def train_workload(tf, folder, name, steps=110):
     """The same for one of the speed yardstick's graphs."""
     sys.path.insert(0, folder)
@@ -153,6 +175,15 @@ def growth(graph, python):
     }
 
 
+def embedding_growth(python):
+    ratios = {}
+    for name, count in ("new_ids", 100), ("two_batches", 2):
+        sizes = [(python, {"batch": batch}) for batch in (1024, 10240)]
+        _, *turns = launch(*sizes, job=train_embedding, different_batches=count)
+        ratios[f"time_with_10x_batch_of_{name}"] = statistics.median(large / small for small, large in turns)
+    return ratios
+
+
 MEASURES = {
     "memory": memory,
     "growth": lambda graph, _: growth(graph, sys.executable),
@@ -174,6 +205,8 @@ def main():
     for name in args.only.split(","):
         for graph in args.graphs.split(","):
             report(name, graph, MEASURES[name](graph, args.peer))
+        if name != "memory":
+            report(name, "embedding", embedding_growth(sys.executable if name == "growth" else args.peer))
     for name in TRAINING_WORKLOADS.split() if args.workloads else ():
         ((ours, theirs),) = launch(
             (sys.executable, {}), (args.peer, {}), job=train_workload, folder=args.workloads, name=name
