@@ -103,3 +103,10 @@ def test_arrays_that_are_needed_together_never_overlap():
         edges = [*itertools.chain(*sorted(spans)), end]
         assert edges == sorted(edges)
         assert all(start % 64 == 0 for start, _ in spans)
+
+
+def test_reshaping_by_a_size_that_happens_to_be_one():
+    ledger, m, n = sizes(1, 5)
+    view = whole(Storage(2 * m * n, np.dtype("f")), [2 * m * n])._replace(shape=(m * n,), strides=(2,))
+    name = elastic.name_for(ledger, view.reshaped((m, n)).strides)
+    assert ledger.solver()(3, 4)[name] == (8, 2)

@@ -133,10 +133,11 @@ class View(NamedTuple):
         for size in reversed(shape):
             if left == 1 and size != 1:
                 left, stride = runs.pop()
-            if left != size and left % size != 0:
+            divides = left % size == 0  # It comes first: elastic sizes can be equal by chance.
+            if not divides and left != size:
                 return None
             strides.append(stride)
-            left, stride = 1 if left == size else left // size, stride * size
+            left, stride = left // size if divides else 1, stride * size
         return View(self.storage, shape, tuple(reversed(strides)), self.offset)
 
     def transpose(self, order: Sequence[int]) -> View:
