@@ -1,8 +1,9 @@
 """Divides a program's steps into those before, within and after a loop over the parts of its batch.
 
-The loop starts at a large product or convolution, and takes in each step that follows from one within it, if
-that step keeps the examples apart or only adds them up. Any other comes after the loop, with all that needs
-it. So a network that normalises over the batch leaves little within, and is then not divided at all.
+The loop starts at a large product or convolution, or else at a gather. It takes in each step that follows
+from one within it, if that step keeps the examples apart or only adds them up. Any other comes after the
+loop, with all that needs it. So a network that normalises over the batch leaves little within, and is then
+not divided at all.
 """
 
 from __future__ import annotations

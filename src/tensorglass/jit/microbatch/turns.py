@@ -20,7 +20,7 @@ from tensorglass.jit.views import Storage, View
 if TYPE_CHECKING:
     from tensorglass.jit.program import Program
 
-# The least that a part's arrays take up. It goes by the machine and not by the threads in use, so that those
+# What a part's arrays should take up. It goes by the machine and not by the threads in use, so that those
 # make no difference to the results.
 _PART_BYTES = (2 << 20) * (os.cpu_count() or 1)
 _FEWEST_PARTS = 3  # A batch that makes fewer is mostly in the cache as it is.
