@@ -7,8 +7,9 @@ from jit.tuned_checking import assert_close, normal
 import tensorglass as tf
 from tensorglass import glass
 from tensorglass.jit import host
+from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.program import Program
-from tensorglass.jit.tuned import convolution, crops, depthwise, gathering, matmul, pooling
+from tensorglass.jit.tuned import convolution, crops, depthwise, gathering, matmul, pooling, rows
 from tensorglass.ops.nn.convolution import Conv2D
 
 
@@ -130,3 +131,18 @@ def test_every_kernel_compiles_for_arm():
         )
     )
     assert {"stencil", "on_rows", "bilinear_crops", "in_stages"} <= code.keys()
+
+
+def test_inlined_rows_compile_for_arm():
+    with host.targeting(host.NEON):
+        program = Program()
+        table, ids = program.bound((500, 30), "f"), program.bound((500,), "i")
+        doubled = program.map(lambda x: 2 * x, program.bound((500, 30), "f"))
+        sums = gathering.scatter_into_zeros(
+            program, ids.sliced(slice(None), None), doubled, np.array([500, 30])
+        )
+        rows.apply(program, rows.combining(np.add), 500, Rows(table), Rows(sums))
+        steps = program.finish([])
+    code = {step.kernel.name: step.kernel.assembly() for step in steps}
+    assert code.keys() == {"checked_indices", "sort_by_id", "on_rows"}
+    assert "fadd" in code["on_rows"]
