@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 import pytest
+from compiled.comparing import rewrites_if_equal
 
 import tensorglass as tf
-from tensorglass import glass
 from tensorglass.jit.indexing import inlining, row_kernel
 
 ROWS = 23
@@ -28,18 +28,8 @@ def picks(*shape):
 
 def inlined(fetches, feeds, jit, mode="always"):
     """Compares with NumPy after a run for each feed, and gives the types of the ops that were inlined."""
-    results = []
-    for each in "off", mode:
-        jit(each)
-        session = tf.Session()
-        session.run(tf.global_variables_initializer())
-        results.append([session.run(fetches, feed) for feed in feeds] + session.run(tf.global_variables()))
-    for theirs, ours in zip(*map(tf.nest.flatten, results), strict=True):
-        if theirs is not None:
-            np.testing.assert_allclose(ours, theirs, rtol=0, atol=2e-5 * max(1, np.abs(theirs).max()))
-    rewrites = glass.explain(session, fetches, feeds[-1]).to_dict()["rewrites"]
-    names = [name for rewrite in rewrites if rewrite["rule"] == "inline_rows" for name in rewrite["nodes"]]
-    return {session.graph.get_operation_by_name(name).type for name in names}
+    names = rewrites_if_equal(fetches, feeds, jit, mode, tolerance=2e-5).get("inline_rows", [])
+    return {tf.get_default_graph().get_operation_by_name(name).type for name in names}
 
 
 def bag_of_words(optimizer, width=20, **options):

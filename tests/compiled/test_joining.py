@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from compiled.comparing import rewrites_if_equal
 
 import tensorglass as tf
-from tensorglass import glass
 from tensorglass.jit import joining
 from tensorglass.jit.microbatch import division, turns
 
@@ -17,15 +17,7 @@ def data(*shape):
 
 def rules_used(fetches, feed, jit, mode="always"):
     """Compares with NumPy, and gives the nodes of each rewrite."""
-    results = []
-    for each in "off", mode:
-        jit(each)
-        session = tf.Session()
-        session.run(tf.global_variables_initializer())
-        results.append(tf.nest.flatten([session.run(fetches, feed) for _ in range(2)]))
-    for theirs, ours in zip(*results, strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5 * max(1, np.abs(theirs).max()))
-    return {x["rule"]: x["nodes"] for x in glass.explain(session, fetches, feed).to_dict()["rewrites"]}
+    return rewrites_if_equal(fetches, [feed] * 2, jit, mode, tolerance=1e-5)
 
 
 def unrolled_by_python(cell, x, dtype):

@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 import pytest
+from compiled.comparing import rewrites_if_equal
 
 import tensorglass as tf
-from tensorglass import glass
 from tensorglass.jit.microbatch import division, turns
 
 pytestmark = pytest.mark.usefixtures("jit")
@@ -30,18 +30,7 @@ def data(*shape, seed=0):
 
 def compare(fetches, feed, jit, mode="always"):
     """Gives the names of the ops that ran in parts."""
-    results = []
-    for each in "off", mode:
-        jit(each)
-        session = tf.Session()
-        session.run(tf.global_variables_initializer())
-        results.append([session.run(fetches, feed) for _ in range(2)] + session.run(tf.global_variables()))
-    for theirs, ours in zip(*map(tf.nest.flatten, results), strict=True):
-        if theirs is not None:
-            scale = max(1, np.abs(theirs).max(initial=0))
-            np.testing.assert_allclose(ours, theirs, rtol=0, atol=5e-5 * scale, strict=True)
-    rewrites = glass.explain(session, fetches, feed).to_dict()["rewrites"]
-    return [name for rewrite in rewrites if rewrite["rule"] == "split_batch" for name in rewrite["nodes"]]
+    return rewrites_if_equal(fetches, [feed] * 2, jit, mode, tolerance=5e-5).get("split_batch", [])
 
 
 def convolutional(x):

@@ -9,13 +9,12 @@ all of the gradient, for the little arithmetic that one batch brings.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from tensorglass.jit.steps import Divisible, Step, Sweep
+from tensorglass.jit.steps import Divisible, Step, Sweep, count_readers
 from tensorglass.jit.tuned.walks import even_part
 from tensorglass.jit.views import Storage, View, whole
 
@@ -41,7 +40,7 @@ def _layout(product: Divisible) -> Hashable:
 
 def _sums(steps: Sequence[Step], outputs: Collection[Storage]) -> dict[Storage, list[Divisible]]:
     """The arrays that are sums of products, where nothing else needs the products or the sums so far."""
-    uses = Counter([*outputs, *(x.storage for step in steps for x in step.reads if x not in step.writes)])
+    uses = count_readers(steps, outputs)
     sums: dict[Storage, list[Divisible]] = {}
     for step in steps:
         if isinstance(step, Divisible) and _is_shallow_product(step):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
@@ -75,6 +76,9 @@ class Producer:
     origins: tuple[Any, ...] = ()
 
 
+RowKind = Literal["gather", "sum", "update"]
+
+
 @dataclass(slots=True, eq=False)
 class RowStep:
     """In each turn, applies a formula that updates some operands to one row of each (`indexing/`).
@@ -86,8 +90,8 @@ class RowStep:
     formula: Formula
     turns: int
     operands: Sequence[Operand]
-    kind: Literal["gather", "sum", "update"] = "update"
-    is_distinct: bool = False  # Whether no row of the first operand has two turns.
+    kind: RowKind
+    is_distinct: bool  # Whether no row of the first operand has two turns.
     origins: tuple[Any, ...] = ()
     reads: Sequence[View] = field(init=False)
     writes: Sequence[View] = field(init=False)
@@ -137,6 +141,17 @@ class Divisible:
 def undivided(steps: Sequence[Step]) -> list[Step]:
     """Each `Divisible` gives way to its own steps."""
     return [inner for step in steps for inner in (step.steps if isinstance(step, Divisible) else [step])]
+
+
+def gather_in(step: Step) -> RowStep | None:
+    """The step that does the work, if this is a divisible gather."""
+    last = step.steps[-1] if isinstance(step, Divisible) else None
+    return last if isinstance(last, RowStep) else None
+
+
+def count_readers(steps: Sequence[Step], outputs: Collection[Storage]) -> Counter[Storage]:
+    """How often each storage is read, other than to be updated. Being an output counts as once."""
+    return Counter([*outputs, *(x.storage for step in steps for x in step.reads if x not in step.writes)])
 
 
 class Repeat:

@@ -9,14 +9,12 @@ An embedding's gradient is such a chain. Each link would write a matrix with a r
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from tensorglass.jit.elastic import is_same, typical
 from tensorglass.jit.indexing.operands import Computed, Operand, Rows, Summed
-from tensorglass.jit.microbatch.division import is_gather
-from tensorglass.jit.steps import Divisible, RowStep, Step, Sweep
+from tensorglass.jit.steps import RowStep, Step, Sweep, count_readers, gather_in
 from tensorglass.jit.views import Storage, View, whole
 
 if TYPE_CHECKING:
@@ -46,15 +44,14 @@ class _Inliner:
     """Goes through the steps in order."""
 
     def __init__(self, steps: Sequence[Step], outputs: Collection[Storage]) -> None:
-        reads = (x.storage for step in steps for x in step.reads if x not in step.writes)
-        self.readers = Counter([*outputs, *reads])
+        self.readers = count_readers(steps, outputs)
         self.last_writes: dict[Storage, tuple[int, Step]] = {}  # Each with the step's position.
         self.inlined: list[Step] = []  # In the step at hand.
         self.origins: list[Any] = []  # Of all that were inlined.
 
     def take(self, position: int, step: Step) -> Step:
         """The step, or one that does the same with fewer matrices."""
-        writer = step.steps[-1] if isinstance(step, Divisible) and is_gather(step) else step
+        writer = gather_in(step) or step
         self.last_writes |= {view.storage: (position, writer) for view in step.writes}
         if not isinstance(step, RowStep) or typical(step.target.matrix.shape[1]) < _FEWEST_COLUMNS:
             return step

@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from tensorglass.jit.fusion import Fusion, Node
 from tensorglass.jit.microbatch.cuts import Cut, with_period, with_points
-from tensorglass.jit.steps import Divisible, RowStep, Step, Sweep, Way
+from tensorglass.jit.steps import Divisible, Step, Sweep, Way, gather_in
 from tensorglass.jit.views import Storage, View
 
 _FEWEST_BYTES_TO_START = 64 << 10  # The rows of a smaller product may well be no batch.
@@ -30,10 +30,6 @@ def arrays(step: Step) -> list[View]:
 def is_heavy(step: Step) -> bool:
     """Whether a step has a tuned kernel, so that its arrays cannot be fused away."""
     return isinstance(step, Divisible) and not all(isinstance(inner, Sweep) for inner in step.steps)
-
-
-def is_gather(step: Step) -> bool:
-    return isinstance(step, Divisible) and isinstance(step.steps[-1], RowStep)
 
 
 def bytes_of(view: View) -> int:
@@ -75,7 +71,7 @@ class Division:
         self._late: set[Node] = set()
         # The rows of a gather may as well go by time as by example, so anything else is a better guide.
         heavy = [step for step in steps if is_heavy(step)]
-        self._starts = {step for step in heavy if not is_gather(step)} or set(heavy)
+        self._starts = {step for step in heavy if not gather_in(step)} or set(heavy)
         for node in self._steps:
             self._place(node)
         for node in reversed(self._steps):

@@ -12,9 +12,9 @@ import numpy as np
 from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.ledger import Ledger
 from tensorglass.jit.microbatch.cuts import Cut
-from tensorglass.jit.microbatch.division import Division, arrays, bytes_of, is_gather, is_heavy
+from tensorglass.jit.microbatch.division import Division, arrays, bytes_of, is_heavy
 from tensorglass.jit.repeats import OpenLoop
-from tensorglass.jit.steps import Divisible, RowStep, Step, Sweep
+from tensorglass.jit.steps import Divisible, RowStep, Step, Sweep, gather_in
 from tensorglass.jit.views import Storage, View
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _count_of_parts(division: Division) -> int:
         (view, cut)
         for step in filter(is_heavy, division.within)
         for view, cut in zip(arrays(step), division.cuts[step])
-        if cut or not is_gather(step)  # A turn reads only its own rows of a table.
+        if cut or not gather_in(step)  # A turn reads only its own rows of a table.
     ]
     parted, weights = [view for view, cut in uses if cut], [view for view, cut in uses if not cut]
     lasting = {*division.totals, *(x.storage for x in weights if x.storage not in division.sums)}

@@ -6,12 +6,10 @@ import numpy as np
 
 from tensorglass.graph.dtypes import DType
 from tensorglass.graph.registry import OpDef
-from tensorglass.jit import nest
-from tensorglass.jit.elastic import deferred
 from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.program import Program
 from tensorglass.jit.tuned import rows
-from tensorglass.jit.tuned.indices import LOWEST, check_range, flat_rows
+from tensorglass.jit.tuned.indices import LOWEST, block_starts, check_range, flat_rows
 from tensorglass.jit.tuned.registry import replaces
 from tensorglass.jit.tuned.rows import as_matrix
 from tensorglass.jit.values import INT64
@@ -27,18 +25,13 @@ def picked(program: Program, matrix: View, indices: View, shape: Shape) -> View:
     return program.reshape(rows.gathered(program, matrix, indices), shape)
 
 
-@deferred
-def _starts(count: int, size: int) -> np.ndarray:
-    return np.arange(count, dtype=INT64) * size
-
-
 def take(program: Program, params: View, indices: View, axis: int, batch_dims: int = 0) -> View:
     """Slices along one axis. With the axes before it, they are just more rows of one matrix."""
     outer, size, picks = params.shape[:axis], params.shape[axis], indices.shape[batch_dims:]
     numbers = check_range(program, indices, size)
     if math.prod(outer) != 1:
         batch = math.prod(outer[:batch_dims])
-        starts = program.table(_starts(math.prod(outer), size), (batch, math.prod(outer[batch_dims:]), 1))
+        starts = block_starts(program, (batch, math.prod(outer[batch_dims:]), 1), size)
         numbers = program.map(np.add, starts, program.reshape(numbers, (batch, 1, math.prod(picks))))
     return picked(
         program, as_matrix(program, params, axis + 1), numbers, outer + picks + params.shape[axis + 1 :]
@@ -126,12 +119,7 @@ def combine_segments(
         return None
     numbers = check_range(program, segment_ids, num_segments.item(), LOWEST)
     ufunc, source = _SEGMENT_UFUNCS[definition.name], as_matrix(program, data, numbers.ndim)
-    if ufunc is np.add:
-        totals = rows.summed(program, Rows(source), numbers, num_segments.item())
-    else:
-        empty = np.nan_to_num(data.dtype.type(nest.identity(ufunc.__name__, data.dtype)))  # It is finite.
-        totals = program.full((num_segments.item(), source.shape[1]), empty, data.dtype)
-        rows.apply(program, rows.combining(ufunc), numbers.size, Rows(totals, numbers), Rows(source))
+    totals = rows.combined(program, ufunc, Rows(source), numbers, num_segments.item())
     return program.reshape(totals, (num_segments.item(), *data.shape[numbers.ndim :]))
 
 

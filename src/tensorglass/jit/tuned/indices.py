@@ -1,8 +1,11 @@
 """Checks the indices that a graph computes, before any kernel trusts them with memory."""
 
+import math
+
 import numpy as np
 
 from tensorglass.graph.dtypes import DType
+from tensorglass.jit.elastic import deferred
 from tensorglass.jit.indexing.row_kernel import LOOK_AHEAD, hashed
 from tensorglass.jit.kernel import KernelBuilder, kernel
 from tensorglass.jit.program import Program
@@ -46,6 +49,16 @@ def check_range(program: Program, indices: View, limit: int, lowest: int = 0) ->
         checked_indices(indices.dtype), checked, program.contiguous(indices), indices.size, lowest, limit
     )
     return checked
+
+
+@deferred
+def _multiples(count: int, size: int) -> np.ndarray:
+    return np.arange(count, dtype=INT64) * size
+
+
+def block_starts(program: Program, shape: Shape, size: int) -> View:
+    """Where each of an array of blocks starts, if they lie end to end and each has `size` elements."""
+    return program.table(_multiples(math.prod(shape), size), shape)
 
 
 def flat_rows(program: Program, coordinates: View, shape: Shape) -> View:

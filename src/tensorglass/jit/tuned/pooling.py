@@ -21,7 +21,7 @@ from tensorglass.jit.tuned.images import (
     require_floats,
     sliding,
 )
-from tensorglass.jit.tuned.indices import check_range
+from tensorglass.jit.tuned.indices import block_starts, check_range
 from tensorglass.jit.tuned.registry import Attrs, replaces
 from tensorglass.jit.tuned.stencil import Role, slide
 from tensorglass.jit.values import INT64, Value
@@ -91,10 +91,7 @@ def max_pool_gradient(program: Program, input: View, output: View, grad: View, *
 
 def _image_starts(program: Program, images: View, are_counted: bool) -> View:
     """Where each image starts in the flat batch, or else zeros."""
-    numbers = program.reshape(program.counting(images.shape[0], INT64), (images.shape[0], 1, 1, 1))
-    return program.map(
-        np.multiply, numbers, program.constant(math.prod(images.shape[1:]) * are_counted, INT64)
-    )
+    return block_starts(program, (images.shape[0], 1, 1, 1), math.prod(images.shape[1:]) * are_counted)
 
 
 @replaces("MaxPoolWithArgmax")

@@ -9,9 +9,10 @@ import numpy as np
 
 from tensorglass.expr import lowering, tracer
 from tensorglass.expr.formula import Formula
+from tensorglass.jit import nest
 from tensorglass.jit.indexing.operands import Rows
 from tensorglass.jit.program import Program
-from tensorglass.jit.steps import RowStep
+from tensorglass.jit.steps import RowKind, RowStep
 from tensorglass.jit.views import View
 
 
@@ -37,11 +38,15 @@ def _formula_of(function: Callable[..., Any], *dtypes: np.dtype) -> Formula:
     return lowering.lower(tracer.trace(function, dtypes))
 
 
-def apply(program: Program, function: Callable[..., Any], turns: int, *operands: Rows, **facts: Any) -> None:
-    """Applies an element-wise function that updates operands in place. The others broadcast.
-
-    `facts` are the optional fields of a `RowStep`.
-    """
+def apply(
+    program: Program,
+    function: Callable[..., Any],
+    turns: int,
+    *operands: Rows,
+    kind: RowKind = "update",
+    is_distinct: bool = False,
+) -> None:
+    """Applies an element-wise function that updates operands in place. The others broadcast."""
     formula = _formula_of(function, *(rows.matrix.dtype for rows in operands))
     width, written = operands[0].matrix.shape[1], [number for number, _ in formula.updates]
     targets = {operands[number].matrix.storage for number in written}
@@ -52,7 +57,9 @@ def apply(program: Program, function: Callable[..., Any], turns: int, *operands:
         return rows._replace(matrix=matrix if rows.indices else matrix.broadcast_to((turns, width)))
 
     if turns and width:
-        program.add(RowStep(formula, turns, [prepared(*pair) for pair in enumerate(operands)], **facts))
+        program.add(
+            RowStep(formula, turns, [prepared(*pair) for pair in enumerate(operands)], kind, is_distinct)
+        )
 
 
 def gathered(program: Program, matrix: View, indices: View) -> View:
@@ -67,8 +74,16 @@ def gathered(program: Program, matrix: View, indices: View) -> View:
     return program.divisible(plan, [matrix, program.reshape(indices, [indices.size])], (None, 0, 0))
 
 
+def combined(program: Program, ufunc: np.ufunc, source: Rows, targets: View, count: int) -> View:
+    """A matrix of `count` rows, each of which combines the source's rows that have it as checked target."""
+    dtype = source.matrix.dtype
+    empty = np.nan_to_num(dtype.type(nest.identity(ufunc.__name__, dtype)))  # It is finite.
+    totals = program.full((count, source.matrix.shape[1]), empty, dtype)
+    kind: RowKind = "sum" if ufunc is np.add else "update"
+    apply(program, combining(ufunc), targets.size, Rows(totals, targets), source, kind=kind)
+    return totals
+
+
 def summed(program: Program, source: Rows, targets: View, count: int) -> View:
     """A matrix of `count` rows of zeros, plus each row of the source at its checked target."""
-    totals = program.full((count, source.matrix.shape[1]), 0, source.matrix.dtype)
-    apply(program, combining(np.add), targets.size, Rows(totals, targets), source, kind="sum")
-    return totals
+    return combined(program, np.add, source, targets, count)

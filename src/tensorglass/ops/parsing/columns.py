@@ -85,8 +85,7 @@ class Column(NamedTuple):
 
     def sparse(self) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """The three parts of a sparse matrix."""
-        lengths = self.lengths
-        return coordinates.of_rows(lengths), self.values, [len(lengths), max(lengths, default=0)]
+        return coordinates.from_lengths(self.lengths, self.values)
 
 
 def _list_in(feature: Any, key: str, dtype: DType) -> Sequence[Any] | None:
@@ -101,8 +100,13 @@ def _as_array(values: Sequence[Any], dtype: DType) -> np.ndarray:
     return np.array(values if len(values) > _LONG_LIST else values[:], dtype.numpy)
 
 
+def column_in(maps: Sequence[Any], key: str, dtype: DType) -> Column:
+    """From parsed maps of Features, one for each row."""
+    return Column.of(key, dtype, [features.get(key) for features in maps])
+
+
 class Examples:
-    """Serialized Examples. A SequenceExample's context can be read in the same way."""
+    """Serialized Examples."""
 
     def __init__(self, serialized: np.ndarray) -> None:
         self._serialized: list[bytes] = serialized.ravel().tolist()
@@ -118,7 +122,7 @@ class Examples:
         if self._entries and (column := _joined_column(key, dtype, self._entries.features(key))):
             return column
         self._maps = self._maps or self._parse_each()
-        return Column.of(key, dtype, [features.get(key) for features in self._maps])
+        return column_in(self._maps, key, dtype)
 
 
 class _Entries(NamedTuple):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ from tensorglass.graph.notation import (
 )
 from tensorglass.graph.registry import op, same_shape
 from tensorglass.graph.tensor import Tensor
-from tensorglass.ops.parsing.columns import LISTS, Column, Examples
+from tensorglass.ops.parsing.columns import LISTS, Column, Examples, column_in
 from tensorglass.ops.parsing.tensors import message_from
 from tensorglass.ops.sparse import coordinates
 from tensorglass.ops.strings.elements import as_text, each
@@ -56,14 +57,14 @@ def _transposed(sparse: Iterable[Sequence[Any]]) -> list[list[Any]]:
 
 
 def parse_features(
-    batch: Examples,
+    column_of: Callable[[str, DType], Column],
     sparse: Iterable[tuple[str, DType]],
     dense: Iterable[tuple[str, Any, np.ndarray]],
 ) -> list[list[Any]]:
     """The sparse features' indices, values and shapes, and the dense ones' values, with a batch axis."""
     arrays = []
     for key, shape, default in dense:
-        column = batch.column(key, dtypes.as_dtype(default.dtype))
+        column = column_of(key, dtypes.as_dtype(default.dtype))
         if shape and shape[0] is None:
             arrays.append(column.padded(shape[1:], default))
         else:
@@ -71,7 +72,7 @@ def parse_features(
                 default.size == 0 or default.shape == shape, f"the default of '{key}' must have shape {shape}"
             )
             arrays.append(column.fixed(shape, default))
-    return [*_transposed(batch.column(key, dtype).sparse() for key, dtype in sparse), arrays]
+    return [*_transposed(column_of(key, dtype).sparse() for key, dtype in sparse), arrays]
 
 
 def _unbatched(indices: list[Any], values: list[Any], shapes: list[Any], dense: list[Any]) -> Any:
@@ -114,7 +115,7 @@ def ParseExample(
     dims.with_rank(serialized.shape, 1)
     dense = zip(_names(dense_keys), dense_shapes, dense_defaults)
     indices, values, shapes, arrays = parse_features(
-        Examples(serialized), zip(_names(sparse_keys), sparse_types), dense
+        Examples(serialized).column, zip(_names(sparse_keys), sparse_types), dense
     )
     return indices, values, shapes, arrays
 
@@ -139,7 +140,7 @@ def ParseSingleExample(
 ) -> tuple[Arrays[int64, num_sparse], Arrays[sparse_types], Arrays[int64, num_sparse], Arrays[Tdense]]:
     """Features from one Example."""
     dense = zip(dense_keys, dense_shapes, dense_defaults)
-    return _unbatched(*parse_features(Examples(serialized), zip(sparse_keys, sparse_types), dense))
+    return _unbatched(*parse_features(Examples(serialized).column, zip(sparse_keys, sparse_types), dense))
 
 
 @ParseSingleExample.shape_rule
@@ -174,8 +175,8 @@ def ParseExampleV2(
     """TensorFlow 2's form, for one Example or a vector of them."""
     dims.at_most(serialized.shape, 1)
     batch, dense = Examples(serialized), zip(_names(dense_keys), dense_shapes, dense_defaults)
-    results = parse_features(batch, zip(_names(sparse_keys), sparse_types), dense)
-    places, ragged, _, _ = parse_features(batch, zip(_names(ragged_keys), ragged_value_types), ())
+    results = parse_features(batch.column, zip(_names(sparse_keys), sparse_types), dense)
+    places, ragged, _, _ = parse_features(batch.column, zip(_names(ragged_keys), ragged_value_types), ())
     splits = [np.searchsorted(indices[:, 0], np.arange(serialized.size + 1)) for indices in places]
     indices, values, shapes, arrays = results if serialized.ndim else _unbatched(*results)
     return indices, values, shapes, arrays, ragged, splits
@@ -246,7 +247,8 @@ def _parse_sequences(
     examples = [message_from(proto.SequenceExample, data) for data in serialized.flat]
     sparse = [_sparse_sequences(examples, key, dtype) for key, dtype in lists[0]]
     dense = [_dense_sequences(examples, key, dtype, shape, key in optional) for key, dtype, shape in lists[1]]
-    contexts = parse_features(Examples(serialized), *context)
+    maps = [example.context.feature for example in examples]
+    contexts = parse_features(functools.partial(column_in, maps), *context)
     return (
         contexts,
         [*_transposed(sparse), [values for values, _ in dense]],

@@ -124,7 +124,12 @@ def from_rows(rows: Sequence[Sequence[Any]], dtype: Any) -> tuple[np.ndarray, np
     """The three parts of the sparse matrix that has these rows."""
     lengths = [len(row) for row in rows]
     values = np.fromiter(itertools.chain.from_iterable(rows), dtype, sum(lengths))
-    return of_rows(lengths), values, [len(rows), max(lengths, default=0)]
+    return from_lengths(lengths, values)
+
+
+def from_lengths(lengths: Sequence[int], values: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """The same, for rows that lie end to end."""
+    return of_rows(lengths), values, [len(lengths), max(lengths, default=0)]
 
 
 def groups(indices: np.ndarray, values: np.ndarray) -> dict[tuple[int, ...], list[Any]]:

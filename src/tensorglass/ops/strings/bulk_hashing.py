@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tensorglass.ops.strings.elements import each
 from tensorglass.ops.strings.hashes import Data, Word
 
 _Hash = Callable[[Data], Word]
@@ -26,22 +27,28 @@ def hash_each(function: _Hash, strings: np.ndarray) -> np.ndarray:
     known, texts = _remembered(function), strings.ravel().tolist()
     result = np.fromiter(map(known.get, texts, itertools.repeat(0)), np.uint64, len(texts))
     if not result.all():
-        new = np.flatnonzero(result == 0)
-        result[new] = _by_length(function, strings.ravel()[new], known)
+        flat, new = strings.ravel(), np.flatnonzero(result == 0)
+        for places in _by_length(flat, new) if len(new) >= _FEWEST_AT_ONCE else [new]:
+            result[places] = _hash_and_remember(function, flat[places].tolist(), known)
     return result.reshape(strings.shape)
 
 
-def _by_length(function: _Hash, strings: np.ndarray, known: dict[bytes, int]) -> np.ndarray:
-    lengths, result = np.fromiter(map(len, strings.tolist()), np.intp), np.empty(len(strings), np.uint64)
+def _by_length(strings: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
+    """Some places in a vector, in groups whose strings have one length."""
+    lengths = each(len, strings[places], np.intp)
     order = np.argsort(lengths)
-    for places in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1):
-        texts = strings[places].tolist()
-        if len(texts) < _FEWEST_AT_ONCE:
-            result[places] = [*map(function, texts)]
-        else:
-            result[places] = function(np.frombuffer(b"".join(texts), np.uint8).reshape(len(texts), -1).T)
-        if len(texts[0]) <= _LONGEST_REMEMBERED and len(texts) <= _MOST_REMEMBERED:
-            if len(known) + len(texts) > _MOST_REMEMBERED:
-                known.clear()
-            known.update(zip(texts, result[places].tolist()))
-    return result
+    return np.split(places[order], np.flatnonzero(np.diff(lengths[order])) + 1)
+
+
+def _hash_and_remember(function: _Hash, texts: list[bytes], known: dict[bytes, int]) -> np.ndarray:
+    """For a few strings, or for many of one length."""
+    words = np.empty(len(texts), np.uint64)
+    if len(texts) < _FEWEST_AT_ONCE:
+        words[...] = [*map(function, texts)]
+    else:
+        words[...] = function(np.frombuffer(b"".join(texts), np.uint8).reshape(len(texts), -1).T)
+    if len(texts) <= _MOST_REMEMBERED and max(map(len, texts)) <= _LONGEST_REMEMBERED:
+        if len(known) + len(texts) > _MOST_REMEMBERED:
+            known.clear()
+        known.update(zip(texts, words.tolist()))
+    return words
